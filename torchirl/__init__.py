@@ -1,0 +1,1 @@
+"""Imitation learning and inverse reinforcement learning."""

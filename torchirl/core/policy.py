@@ -1,0 +1,83 @@
+"""What training delivers: a policy and, where one is recovered, a reward."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from torchirl.core.arrays import Array, Tree, draw_rows
+from torchirl.core.errors import InputError
+from torchirl.core.labels import Labels
+
+
+class Policy(Protocol):
+    def act(self, observations: Any, rng: np.random.Generator | None = None) -> Array:
+        """Actions for a batch of raw observations: drawn with `rng`, or else the mode."""
+
+
+class Reward(Protocol):
+    def __call__(self, observations: Any, actions: Any = None) -> Array:
+        """Rewards for a batch of raw observations, with their actions where those matter."""
+
+
+@dataclass(frozen=True, eq=False)
+class TabularPolicy:
+    """`probabilities` is (S, A), with zeros for unavailable actions. `act` speaks in labels."""
+
+    probabilities: Array
+    states: Labels
+    actions: Labels
+
+    def act(self, observations: Any, rng: np.random.Generator | None = None) -> Array:
+        positions = self.states.index(np.ravel(observations))
+        rows = self.probabilities[positions]
+        for terminal in positions[~rows.any(axis=1)]:
+            raise InputError(f"State {self.states[terminal]!r} is terminal: it has no action.")
+        return self.actions.values[rows.argmax(axis=1) if rng is None else draw_rows(rows, rng)]
+
+    def to_tree(self) -> Tree:
+        return {"probabilities": self.probabilities, **_label_tree(self.states, self.actions)}
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        return cls(tree["probabilities"], *_labels_of(tree))
+
+
+@dataclass(frozen=True, eq=False)
+class TabularReward:
+    """`values` is (S,) or (S, A). `parameters` holds the fitted weights or network, by name."""
+
+    values: Array
+    states: Labels
+    actions: Labels
+    parameters: dict[str, Array]
+
+    @property
+    def table(self) -> Array:
+        """(S, A), whichever way the reward is stored."""
+        shape = (len(self.states), len(self.actions))
+        return np.broadcast_to(self.values.reshape(shape[0], -1), shape)
+
+    def __call__(self, observations: Any, actions: Any = None) -> Array:
+        states = self.states.index(np.ravel(observations))
+        if self.values.ndim == 1:
+            return self.values[states]
+        if actions is None:
+            raise InputError("This reward depends on the action. Pass the actions too.")
+        return self.values[states, self.actions.index(np.ravel(actions))]
+
+    def to_tree(self) -> Tree:
+        labels = _label_tree(self.states, self.actions)
+        return {"values": self.values, "parameters": self.parameters, **labels}
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        return cls(tree["values"], *_labels_of(tree), tree["parameters"])
+
+
+def _label_tree(states: Labels, actions: Labels) -> Tree:
+    return {"states": states.values, "actions": actions.values}
+
+
+def _labels_of(tree: Tree) -> tuple[Labels, Labels]:
+    return Labels("state", tree["states"]), Labels("action", tree["actions"])

@@ -1,0 +1,106 @@
+"""The progress and outcome that every algorithm shares."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from torchirl.core.arrays import Tree
+from torchirl.core.policy import Policy, Reward
+
+Metrics = dict[str, float]
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    OPTIMAL = "optimal"
+    CONVERGED = "converged"
+    BUDGET_SPENT = "budget_spent"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The outcome of training. A diagnostic is None where it does not apply.
+
+    `warnings` says in words what limits the result, and `details` holds the figures that are
+    particular to one algorithm.
+    """
+
+    policy: Policy = field(repr=False)
+    reward: Reward | None = field(default=None, repr=False)
+    status: Status
+    iterations: int
+    seconds: float
+    env_steps: int | None = None
+    alpha: float | None = None
+    feature_gap: float | None = None
+    log_likelihood: float | None = None
+    weights: dict[str, float] | None = None
+    std_errors: dict[str, float | None] | None = None
+    objective: float | None = None
+    gap: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Trainer(ABC):
+    """Subclasses write the four abstract methods, and set `status` when they are done."""
+
+    #: The number of steps that training will take, where that is known beforehand.
+    planned_iterations: int | None = None
+
+    def __init__(self) -> None:
+        self.status = Status.RUNNING
+        self.iterations = 0
+        self.seconds = 0.0
+
+    def train(self, on_step: Callable[[Metrics], bool | None] | None = None) -> Result:
+        """Step until done. `on_step` sees each step's metrics, and stops early by returning True."""
+        while self.status is Status.RUNNING:
+            metrics = self.step()
+            if on_step is not None and on_step(metrics):
+                break
+        return self.result()
+
+    def step(self) -> Metrics:
+        started = time.perf_counter()
+        metrics = self._advance()
+        self.iterations += 1
+        self.seconds += time.perf_counter() - started
+        return metrics
+
+    def result(self) -> Result:
+        """The outcome so far. Asking for it does not disturb training."""
+        status = Status.INTERRUPTED if self.status is Status.RUNNING else self.status
+        outcome = self._outcome()
+        return Result(status=status, iterations=self.iterations, seconds=self.seconds, **outcome)
+
+    def state_dict(self) -> Tree:
+        """A snapshot from which an equally built trainer goes on exactly as this one would."""
+        progress = {"status": str(self.status), "iterations": self.iterations}
+        return {**progress, "seconds": self.seconds, "trainer": self._state()}
+
+    def load_state_dict(self, state: Tree) -> None:
+        self.status = Status(state["status"])
+        self.iterations = state["iterations"]
+        self.seconds = state["seconds"]
+        self._restore(state["trainer"])
+
+    @abstractmethod
+    def _advance(self) -> Metrics:
+        """Do one iteration."""
+
+    @abstractmethod
+    def _outcome(self) -> dict[str, Any]:
+        """The fields of `Result`, but for status, iterations and seconds."""
+
+    @abstractmethod
+    def _state(self) -> Tree:
+        """All that changes in training, sharing no array that a later step alters."""
+
+    @abstractmethod
+    def _restore(self, state: Tree) -> None:
+        """Undo `_state`."""

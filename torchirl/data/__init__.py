@@ -1,0 +1,1 @@
+"""Demonstrations and tables, read from the files that users have."""

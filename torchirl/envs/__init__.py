@@ -1,0 +1,1 @@
+"""Problems to learn in."""

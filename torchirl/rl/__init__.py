@@ -1,0 +1,1 @@
+"""Reinforcement learning on simulators. Knows nothing of demonstrations."""

@@ -1,0 +1,1 @@
+"""Exact work on tabular models: planning, linear solves and occupancies. No torch."""
