@@ -25,6 +25,7 @@ class Demonstrations:
         terminated: (E,) whether the episode ended, rather than being cut off; None if unknown.
         state_labels, action_labels: Where given, the arrays above hold positions in these.
         source, lines: The file and each step's line in it, for messages.
+        recorded_return: The mean return of all the episodes in the file, for scoring only.
     """
 
     observations: Array
@@ -37,6 +38,7 @@ class Demonstrations:
     action_labels: Array | None = None
     source: str = "the demonstrations"
     lines: Array | None = None
+    recorded_return: float | None = None
 
     def __post_init__(self) -> None:
         if len(self) == 0:

@@ -64,7 +64,7 @@ class ArrayEnv(Env):
         ended = terminated | truncated
         if ended.any():
             states = states.copy()
-            states[ended] = self.draw_starts(np.count_nonzero(ended), self._rng)
+            states[ended] = self.draw_starts(int(ended.sum()), self._rng)
             clocks[ended] = 0
             observations = self.observe(states)
         self._states, self._clocks = states, clocks

@@ -58,7 +58,7 @@ class Trainer(ABC):
         self.seconds = 0.0
 
     def train(self, on_step: Callable[[Metrics], bool | None] | None = None) -> Result:
-        """Step until done. `on_step` sees each step's metrics, and stops early by returning True."""
+        """Step until done. `on_step` sees each step's metrics, and may return True to stop."""
         while self.status is Status.RUNNING:
             metrics = self.step()
             if on_step is not None and on_step(metrics):

@@ -48,8 +48,13 @@ class Task(ABC):
         """Let the expert act in its own dynamics."""
 
     @abstractmethod
-    def evaluate(self, policy: Policy, *, seed: int = 0) -> Scores:
-        """Score a policy in the test dynamics."""
+    def evaluate(
+        self, policy: Policy, *, seed: int = 0, recorded_return: float | None = None
+    ) -> Scores:
+        """Score a policy in the test dynamics.
+
+        `recorded_return` is what the demonstrator earned, where a file of demonstrations says so.
+        """
 
 
 def three_dynamics(
