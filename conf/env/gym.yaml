@@ -1,0 +1,9 @@
+# Any Gymnasium environment, named by env.id. It has no expert, so give it demos=file.
+_target_: torchirl.envs.simulated.builders.gym_task
+id: null  # such as Hopper-v5, or my_module:MyEnv-v0
+kwargs: null  # for gymnasium.make, as in +env.kwargs.g=9.8
+time_limit: null  # null: the environment's own, or else 1000
+test_episodes: 20
+# Changes to kwargs, as in +env.test.g=12.
+expert: null
+test: null

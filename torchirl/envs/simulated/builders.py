@@ -1,0 +1,71 @@
+"""The tasks that `conf/env` names.
+
+A built-in task takes its simulator's arguments, as in `pendulum(mass=1.5)`. `expert` and `test`
+change some of them for the demonstrator and for scoring, as in `test={"mass": 2}`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from torchirl.core.env import Env
+from torchirl.core.errors import InputError
+from torchirl.envs.simulated.acrobot import Acrobot
+from torchirl.envs.simulated.cartpole import CartPole
+from torchirl.envs.simulated.gaussian_grid import GaussianGrid
+from torchirl.envs.simulated.mountain_car import MountainCar
+from torchirl.envs.simulated.pendulum import Pendulum
+from torchirl.envs.simulated.task import SimulatedTask
+from torchirl.envs.task import Overrides, three_dynamics
+
+
+def _built_in(
+    simulator: type,
+    /,
+    *,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 200,
+    **settings: Any,
+) -> SimulatedTask:
+    defaults = asdict(simulator())
+    for unknown in sorted(settings.keys() - defaults.keys()):
+        raise InputError(f"{simulator.__name__} has no {unknown}. It has {', '.join(defaults)}.")
+    envs: tuple[Env, Env, Env] = three_dynamics(simulator, defaults | settings, expert, test)
+    return SimulatedTask(*envs, test_episodes)
+
+
+acrobot = partial(_built_in, Acrobot)
+cartpole = partial(_built_in, CartPole)
+gaussian_grid = partial(_built_in, GaussianGrid)
+mountain_car = partial(_built_in, MountainCar)
+pendulum = partial(_built_in, Pendulum)
+
+
+def gym_task(
+    id: str | None = None,
+    kwargs: Overrides = None,
+    *,
+    time_limit: int | None = None,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 20,
+) -> SimulatedTask:
+    """Gymnasium's own simulator, made with `kwargs`; `expert` and `test` change or add to them."""
+    from torchirl.envs.simulated.gym import GymEnv
+
+    if not isinstance(id, str):
+        raise InputError(f"id must name a Gymnasium environment, as in env.id=Ant-v5; got {id!r}.")
+    for name, given in {"kwargs": kwargs, "expert": expert, "test": test}.items():
+        if not isinstance(given, Mapping | None):
+            raise InputError(f"{name} must map names to values, as in {{g: 9.8}}; got {given!r}.")
+    shared = dict(kwargs or {})
+
+    def build(**changes: Any) -> Env:
+        given = {key: value for key, value in changes.items() if value is not None}
+        return GymEnv(id, shared | given, time_limit)
+
+    varied = {key: shared.get(key) for key in (*(expert or ()), *(test or ()))}
+    env, expert_env, test_env = three_dynamics(build, varied, expert, test)
+    return SimulatedTask(env, expert_env, expert_env if test == expert else test_env, test_episodes)
