@@ -1,4 +1,4 @@
-"""What the text in a cell means. Each function takes a whole column; what it cannot read is null."""
+"""What the text in a cell means. Functions take whole columns, and give null for the unreadable."""
 
 import polars as pl
 

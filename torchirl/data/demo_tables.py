@@ -12,19 +12,13 @@ from torchirl.core.arrays import Array
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.data.episodes import Rows, assemble, with_return
-from torchirl.data.roles import ROLES, Chosen
+from torchirl.data.roles import ROLES, VECTOR_NAMES, Chosen
 from torchirl.data.table import Column, Table, name_key, read_table, stack
-
-# The default names, each alone or numbered: obs_0, obs_1 and so on.
-_STEMS = {
-    "state": ("state", "observation", "obs"),
-    "action": ("action", "act"),
-    "next_state": ("next_state", "next_observation", "next_obs"),
-}
 
 
 def table_demos(source: Any, chosen: Chosen) -> Demonstrations:
-    expected = {name_key(name) for names in (ROLES, *_STEMS.values()) for name in names}
+    """From a file or data frame."""
+    expected = {name_key(name) for names in (ROLES, *VECTOR_NAMES.values()) for name in names}
     named = {name_key(name) for names in chosen.values() for name in names}
     table = read_table(
         source,
@@ -61,9 +55,9 @@ def _columns_for(table: Table, role: str, chosen: Chosen) -> list[str]:
     if role in chosen:
         return [table.require(name, f"Correct demos.columns.{role}.") for name in chosen[role]]
     taken = {table.find(name) for names in chosen.values() for name in names}
-    for stem in _STEMS.get(role, (role,)):
+    for stem in VECTOR_NAMES.get(role, (role,)):
         found = [column] if (column := table.find(stem)) else []
-        if not found and role in _STEMS:
+        if not found and role in VECTOR_NAMES:
             found = [c for c in table.frame.columns if _stem_and_number(c)[0] == name_key(stem)]
         if found and taken.isdisjoint(found):
             return sorted(found, key=_stem_and_number)
@@ -150,7 +144,7 @@ def _could_be_ids(column: pl.Series) -> bool:
 
 
 def _rewards(table: Table, demos: Demonstrations) -> Array | None:
-    """The `reward` column, if every step has one. It is only for scoring, so it is never refused."""
+    """The `reward` column, if every step has one. It only serves scoring, so is never refused."""
     name = table.find("reward")
     try:
         column = None if name is None else table.numbers(name)

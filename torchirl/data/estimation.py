@@ -89,7 +89,7 @@ def estimate(demos: Demonstrations) -> Dynamics:
 
 
 def index_labels(kind: str, *columns: Column) -> tuple[Labels, list[Array]]:
-    """The sorted labels that occur in columns of one vocabulary, and each row's position in them."""
+    """The sorted labels used in columns of one vocabulary, and each row's position in them."""
     used = np.unique(np.concatenate([pl.Series(c.values).unique().to_numpy() for c in columns]))
     vocabulary = columns[0].labels
     labels = Labels(kind, used if vocabulary is None else vocabulary[used])

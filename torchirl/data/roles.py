@@ -7,7 +7,12 @@ from torchirl.core import checks
 from torchirl.core.errors import InputError
 
 ROLES = ("episode", "state", "action", "time", "next_state", "terminated")
-_MAY_BE_LISTS = ("state", "action", "next_state")
+# The roles that may span several columns, and their usual names.
+VECTOR_NAMES = {
+    "state": ("state", "observation", "obs"),
+    "action": ("action", "act"),
+    "next_state": ("next_state", "next_observation", "next_obs"),
+}
 
 # The names that the user chose for each role. An empty list switches the role off.
 Chosen = dict[str, list[str]]
@@ -25,7 +30,7 @@ def chosen_names(columns: Mapping[str, Any] | None) -> Chosen:
         if value is None:
             continue
         is_list = isinstance(value, Sequence) and not isinstance(value, str)
-        if is_list and (role not in _MAY_BE_LISTS or not value):
+        if is_list and (role not in VECTOR_NAMES or not value):
             raise InputError(f"demos.columns.{role} must be a column's name; got {value!r}.")
         is_off = value in ("none", "None") and role != "state"
         chosen[role] = [] if is_off else [str(name) for name in (value if is_list else [value])]
