@@ -10,6 +10,7 @@ import numpy as np
 from torchirl.core import checks
 from torchirl.core.arrays import Array, as_batch
 from torchirl.core.errors import InputError
+from torchirl.core.seeds import random_stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,6 +160,25 @@ class Demonstrations:
         )
         return self.select(np.arange(count))
 
+    def subsampled(self, every: int, seed: int = 0) -> Self:
+        """One step in `every`, from a random offset in each episode, as episodes of one step."""
+        if checks.integer("subsample", every) == 1:
+            return self
+        offsets = random_stream(seed, "subsample").integers(np.minimum(every, self.lengths))
+        kept = self.times % every == offsets[self.episode_of_step]
+        terminated = None
+        if self.terminated is not None:
+            terminated = np.zeros(len(self), dtype=bool)
+            terminated[self.last_steps] = self.terminated
+        single_steps = replace(
+            self,
+            bounds=np.arange(len(self) + 1),
+            final_observations=self.next_observations,
+            has_final=self.has_next,
+            terminated=terminated,
+        )
+        return single_steps.select(np.flatnonzero(kept))
+
     def without_actions(self) -> Self:
         """States only. A last step whose outcome was not recorded becomes the final state."""
         keep = self.has_next
@@ -179,7 +199,7 @@ class Demonstrations:
             lines=None if self.lines is None else self.lines[keep],
         )
 
-    def locate(self, step: int) -> str:
+    def locate(self, step: int | np.integer) -> str:
         """Where a step came from, for a message."""
         if self.lines is not None:
             return f"{self.source}, line {self.lines[step]}"

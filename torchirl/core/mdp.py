@@ -91,7 +91,16 @@ class TabularMDP:
         entries = np.searchsorted(self._cumulative, targets, side="right") - 1
         return self.transitions.indices[np.minimum(entries, end - 1)].astype(np.int64)
 
-    def describe_pair(self, pair: int) -> str:
+    def offers_same_choices(self, other: "TabularMDP") -> bool:
+        """Whether a policy for one model is a policy for the other."""
+        pairs = [
+            (self.states.values, other.states.values),
+            (self.actions.values, other.actions.values),
+            (self.available, other.available),
+        ]
+        return all(np.array_equal(own, theirs) for own, theirs in pairs)
+
+    def describe_pair(self, pair: int | np.integer) -> str:
         state, action = divmod(int(pair), self.n_actions)
         return f"state {self.states[state]!r}, action {self.actions[action]!r}"
 

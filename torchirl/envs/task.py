@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.policy import Policy
 
@@ -44,7 +44,7 @@ class Task(ABC):
     env: "TabularMDP | Env"
 
     @abstractmethod
-    def demonstrate(self, *, seed: int = 0) -> Demonstrations | Occupancy:
+    def demonstrate(self, *, seed: int = 0) -> Demonstrations:
         """Let the expert act in its own dynamics."""
 
     @abstractmethod

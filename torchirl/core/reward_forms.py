@@ -1,0 +1,36 @@
+"""The built-in forms of a reward. They only describe one, so choosing a form loads no torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torchirl.core import checks
+from torchirl.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Linear:
+    """One weight for each feature."""
+
+
+@dataclass(frozen=True)
+class MLP:
+    """A network with these hidden widths; by default, those that suit the algorithm."""
+
+    hidden: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.hidden is not None:
+            checks.widths("reward.hidden", self.hidden)
+
+    def widths(self, default: Sequence[int]) -> tuple[int, ...]:
+        return checks.widths("reward.hidden", default if self.hidden is None else self.hidden)
+
+
+def reward_form(reward: Any) -> Any:
+    """A `Linear`, an `MLP` or the user's own torch module, from any way of naming them."""
+    if isinstance(reward, str):
+        return {"linear": Linear, "mlp": MLP}[checks.choice("reward", reward, ["linear", "mlp"])]()
+    if not isinstance(reward, Linear | MLP) and not hasattr(reward, "named_parameters"):
+        raise InputError(f"reward must be linear, mlp or a torch module; got {reward!r}.")
+    return reward

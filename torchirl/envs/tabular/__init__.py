@@ -1,0 +1,1 @@
+"""Tabular tasks: the built-in models, and users' own."""

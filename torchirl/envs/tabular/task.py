@@ -1,0 +1,95 @@
+"""Experts and exact scores for tabular models."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from torchirl.core import checks
+from torchirl.core.arrays import Array
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import InputError
+from torchirl.core.mdp import TabularMDP
+from torchirl.core.policy import Policy, TabularPolicy
+from torchirl.core.seeds import random_stream
+from torchirl.envs.task import Scores, Task
+from torchirl.tabular.planning import Planner
+from torchirl.tabular.sampling import default_horizon, sample_episodes
+
+
+@dataclass(eq=False)
+class TabularTask(Task):
+    """Three models with the same states and actions, and the reward that the expert pursues.
+
+    Attributes:
+        reward: (S, A), or None where it is unknown; there is then no expert and no score.
+        expert_temperature: 0 for an optimal, deterministic expert; above that, a soft one.
+        grid: (rows, columns) where the states are the cells of a grid, row by row.
+    """
+
+    env: TabularMDP
+    expert_env: TabularMDP
+    test_env: TabularMDP
+    reward: Array | None = field(repr=False)
+    expert_temperature: float = 1.0
+    grid: tuple[int, int] | None = None
+
+    @cached_property
+    def expert(self) -> TabularPolicy:
+        """Planned in the expert's own dynamics."""
+        if self.reward is None:
+            raise InputError(
+                "This environment has no true reward, and so no expert to watch. "
+                "Give your own demonstrations: demos=file demos.path=FILE."
+            )
+        policy = self._expert_planner.plan(self.reward, temperature=self.expert_temperature).policy
+        if self.expert_temperature == 0 and self.env.discount < 1:
+            # Without a discount, a fixed choice among ties might never end the episode.
+            first_best = np.arange(self.env.n_actions) == policy.argmax(axis=1)[:, None]
+            policy = (first_best & self.env.available).astype(float)
+        return TabularPolicy(policy, self.env.states, self.env.actions)
+
+    def demonstrate(
+        self,
+        *,
+        episodes: int = 1000,
+        horizon: int | None = None,
+        actions: bool = True,
+        seed: int = 0,
+    ) -> Demonstrations:
+        """Sample episodes, cut off after `horizon` steps; by default, once γ^t falls to 0.01."""
+        mdp, rng = self.expert_env, random_stream(seed, "demonstrations")
+        episodes = checks.integer("episodes", episodes)
+        horizon = default_horizon(mdp) if horizon is None else checks.integer("horizon", horizon)
+        demos = sample_episodes(mdp, self.expert.probabilities, episodes, horizon, rng)
+        return demos if checks.flag("actions", actions) else demos.without_actions()
+
+    def expert_occupancy(self, *, actions: bool = True) -> Occupancy:
+        """What endlessly many episodes would show."""
+        occupancy = self._expert_planner.occupancy(self.expert.probabilities)
+        return Occupancy(occupancy if checks.flag("actions", actions) else occupancy.sum(axis=1))
+
+    def evaluate(
+        self, policy: Policy, *, seed: int = 0, recorded_return: float | None = None
+    ) -> Scores:
+        """Exact discounted returns, so the seed and a recorded return play no part."""
+        if self.reward is None:
+            return Scores()
+        if not isinstance(policy, TabularPolicy) or policy.probabilities.shape != self.env.shape:
+            raise InputError(f"The policy was not made for this model, a {self.env}.")
+        mdp = self.test_env
+        planner = self._expert_planner if mdp is self.expert_env else Planner(mdp)
+        returns = [
+            float(mdp.start @ planner.value(probabilities, self.reward))
+            for probabilities in (
+                policy.probabilities,
+                self.expert.probabilities,
+                mdp.uniform_policy,
+            )
+        ]
+        own, expert, random = (value if np.isfinite(value) else None for value in returns)
+        return Scores(own, expert, random, resolution=1e-8 * abs(random or 0.0) + 1e-12)
+
+    @cached_property
+    def _expert_planner(self) -> Planner:
+        return Planner(self.expert_env)

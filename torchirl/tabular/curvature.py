@@ -1,0 +1,147 @@
+"""Second derivatives for linear rewards.
+
+With ∇V = (I − γ P_mix)⁻¹ Φ_π and ∇Q = Φ + γ α P ∇V, the score of a choice is the contrast
+C(s,a) = ∇Q(s,a) − Σ_b π(b|s) ∇Q(s,b), and the Hessian is Σ w(s) π(a|s) C Cᵀ.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from torchirl.core.arrays import Array
+from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.problem import Point
+
+_DENSE_FEATURES = 300
+_DENSE_ENTRIES = 1e8
+_BLOCK_ENTRIES = 2**20
+
+
+class Curvature(Protocol):
+    def step(self, damping: float) -> tuple[Array, Array]:
+        """The damped Newton step, and the change in V that it brings, to first order."""
+
+
+def has_few_features(mdp: TabularMDP) -> bool:
+    """Whether (K, K) and (S, K) arrays are affordable."""
+    count = mdp.features.count
+    return count <= _DENSE_FEATURES and count * mdp.n_states <= _DENSE_ENTRIES
+
+
+class DenseCurvature:
+    """For few features: the Hessian itself."""
+
+    def __init__(self, point: Point, tolerance: float = 1e-5) -> None:
+        self._point = point
+        self._mdp = mdp = point.problem.planner.mdp
+        self.features = mdp.features.dense() / point.problem.scales
+        mean_features = self.features
+        if mdp.features.by_action:
+            mean_features = _mean(point.plan.policy, mdp.features.to_pairs(self.features))
+        solved = point.plan.system.solve(mean_features, tolerance=tolerance)
+        #: (S, K) ∇V.
+        self.value_gradient = np.ascontiguousarray(solved)
+
+    def step(self, damping: float) -> tuple[Array, Array]:
+        point = self._point
+        shift = np.diag(np.full(self._mdp.features.count, damping + point.problem.ridge))
+        _, direction, failed = lapack.dposv(self._exact + shift, -point.gradient)
+        while failed:
+            _, direction, failed = lapack.dposv(self.information + shift, -point.gradient)
+            shift *= 100
+        return direction, self.value_gradient @ direction
+
+    def gram(self, weights: Array) -> Array:
+        """(S, A) to (K, K): Σ weights · C Cᵀ."""
+        return self._gram(weights, self._point.plan.policy, self._point.problem.alpha)
+
+    def contrasts(self, states: Array | slice) -> Array:
+        """C for some states, as (states · A, K)."""
+        return self._contrasts(states, self._point.plan.policy, self._point.problem.alpha)
+
+    @cached_property
+    def _exact(self) -> Array:
+        point, problem = self._point, self._point.problem
+        hessian = self.gram(point.slope.curvature[:, None] * point.plan.policy)
+        if point.plan.opponent is not None and problem.opponent_temperature > 0:
+            weights = point.slope.flow[:, None] * point.plan.opponent
+            spread = self._gram(weights, point.plan.opponent, 1.0, with_reward=False)
+            hessian -= (1 - problem.alpha) / problem.opponent_temperature * spread
+        return hessian
+
+    @cached_property
+    def information(self) -> Array:
+        """Fisher's stand-in for the Hessian, which is never indefinite."""
+        return self.gram(self._point.slope.information[:, None] * self._point.plan.policy)
+
+    def _gram(self, weights: Array, policy: Array, share: float, with_reward: bool = True) -> Array:
+        total = np.zeros((self._mdp.features.count,) * 2)
+        for states in self._blocks(weights):
+            contrasts = self._contrasts(states, policy, share, with_reward)
+            total += (contrasts * weights[states].reshape(-1, 1)).T @ contrasts
+        return total
+
+    def _blocks(self, weights: Array) -> Iterator[Array | slice]:
+        """The states that carry weight, in blocks, so that no (S, A, K) array is ever made."""
+        size = max(1, _BLOCK_ENTRIES // (self._mdp.n_actions * self._mdp.features.count))
+        if self._mdp.n_states <= size:
+            yield slice(None)
+            return
+        states = np.flatnonzero(weights.any(axis=1))
+        yield from np.split(states, np.arange(size, len(states), size))
+
+    def _contrasts(
+        self, states: Array | slice, policy: Array, share: float, with_reward: bool = True
+    ) -> Array:
+        mdp, count = self._mdp, self._mdp.features.count
+        transitions, pairs = mdp.transitions, states
+        if not isinstance(states, slice):
+            pairs = (states[:, None] * mdp.n_actions + np.arange(mdp.n_actions)).ravel()
+            transitions = transitions[pairs]
+        gradients = transitions @ self.value_gradient
+        gradients *= mdp.discount * share
+        if with_reward and mdp.features.by_action:
+            gradients += self.features[pairs]
+        by_state = gradients.reshape(-1, mdp.n_actions, count)
+        by_state -= _mean(policy[states], by_state)[:, None]
+        return gradients
+
+
+class StateCurvature:
+    """For one feature a state, where the Hessian is S × S and dense.
+
+    In terms of δV = M⁻¹ δθ, with M = I − γ P_mix, the Newton system is sparse:
+    (CᵀWC + λ MᵀM) δV = −Mᵀg. It is solved by conjugate gradients.
+    """
+
+    def __init__(self, point: Point) -> None:
+        problem, plan = point.problem, point.plan
+        mdp = problem.planner.mdp
+        self._point = point
+        self._system = system = problem.planner.systems.matrix(plan.mix)
+        weights = point.slope.information * (mdp.discount * problem.alpha) ** 2
+        by_pair = sparse.diags_array((weights[:, None] * plan.policy).ravel())
+        starts = np.arange(0, plan.policy.size + 1, mdp.n_actions)
+        chosen = sparse.csr_array((plan.policy.ravel(), np.arange(plan.policy.size), starts))
+        mean = chosen @ mdp.transitions
+        second_moment = mdp.transitions.T @ (by_pair @ mdp.transitions)
+        self._hessian = second_moment - mean.T @ (sparse.diags_array(weights) @ mean)
+        self._metric = system.T @ system
+
+    def step(self, damping: float) -> tuple[Array, Array]:
+        from scipy.sparse.linalg import cg
+
+        point = self._point
+        matrix = (self._hessian + (damping + point.problem.ridge) * self._metric).tocsr()
+        jacobi = sparse.diags_array(1 / matrix.diagonal())
+        change, _ = cg(matrix, -(point.gradient @ self._system), rtol=1e-3, maxiter=5000, M=jacobi)
+        return self._system @ change, change
+
+
+def _mean(policy: Array, by_pair: Array) -> Array:
+    """(S, A) and (S, A, K) to (S, K)."""
+    return (policy[:, None, :] @ by_pair)[:, 0]

@@ -1,0 +1,73 @@
+"""How often the demonstrations visit each state and action."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from torchirl.core.arrays import Array, row_sum
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import InputError
+from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.steps import Steps
+
+# An exact occupancy has no sample size, but a prior needs one to be weighed against.
+EXACT_EPISODES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """Sums over all episodes, which is all that an objective needs.
+
+    Attributes:
+        counts: (S, A) how often each pair was chosen. With no actions recorded, a state's visits
+            are spread evenly over its actions, here and in `discounted`.
+        discounted: (S, A) the same, with step t of an episode counted γ^t times.
+        start: (S,) where episodes began, less γ^T times where they were cut off. From this
+            signed measure the model covers just the steps that were recorded.
+        steps: The single steps, or None for an exact occupancy.
+    """
+
+    counts: Array
+    discounted: Array
+    start: Array
+    n_episodes: int
+    has_actions: bool
+    steps: Steps | None
+
+
+def count_visits(mdp: TabularMDP, demos: Demonstrations | Occupancy) -> Visits:
+    if isinstance(demos, Occupancy):
+        return _exact_visits(mdp, demos.values)
+    if not isinstance(demos, Demonstrations):
+        raise InputError(
+            f"demos must be Demonstrations or an Occupancy; got {type(demos).__name__}. "
+            "Read files, frames and arrays with torchirl.load_demos."
+        )
+    steps = Steps(mdp, demos)
+    has_actions = steps.actions is not None
+
+    def total(weights: Array | None) -> Array:
+        table = np.bincount(steps.pairs, weights, mdp.available.size).reshape(mdp.shape)
+        return table.astype(float) if has_actions else row_sum(table)[:, None] * mdp.uniform_policy
+
+    start = steps.starts.sum(axis=0) * ~mdp.terminal
+    return Visits(total(None), total(steps.discounts), start, demos.n_episodes, has_actions, steps)
+
+
+def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
+    if occupancy.shape not in (mdp.shape, (mdp.n_states,)):
+        raise InputError(
+            f"The occupancy must have shape {mdp.shape} or ({mdp.n_states},), "
+            f"as the model does; got {occupancy.shape}."
+        )
+    has_actions = occupancy.ndim == 2
+    table = occupancy if has_actions else occupancy[:, None] * mdp.uniform_policy
+    for pair in np.flatnonzero((table > 0) & ~mdp.available):
+        raise InputError(f"The occupancy visits {mdp.describe_pair(pair)}, which is unavailable.")
+    if not mdp.terminal.any() and abs(table.sum() * (1 - mdp.discount) - 1) > 1e-3:
+        raise InputError(
+            f"The occupancy sums to {table.sum():.6g}. Scale it to sum to "
+            f"1/(1 − discount) = {1 / (1 - mdp.discount):.6g}."
+        )
+    table = EXACT_EPISODES * table
+    return Visits(table, table, EXACT_EPISODES * mdp.start, EXACT_EPISODES, has_actions, None)
