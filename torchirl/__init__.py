@@ -1,1 +1,35 @@
-"""Imitation learning and inverse reinforcement learning."""
+"""Imitation learning and inverse reinforcement learning.
+
+Names load on first use, so exact tabular work never waits for torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "algorithms.mce": ["MCE", "RobustMCE"],
+    "core.demonstrations": ["Demonstrations", "Occupancy"],
+    "core.errors": ["InputError", "TorchIRLError", "TrainingError"],
+    "core.mdp": ["TabularMDP"],
+    "core.policy": ["TabularPolicy", "TabularReward"],
+    "core.reward_forms": ["Linear", "MLP"],
+    "core.trainer": ["Result", "Status", "Trainer"],
+    "data.demos": ["load_demos"],
+    "data.models": ["load_model"],
+    "envs.tabular.gridworlds": ["gridworld", "objectworld", "two_danger"],
+    "envs.tabular.random_mdp": ["random_mdp"],
+    "experiment.saved": ["load_policy", "load_reward"],
+    "tabular.planning": ["Planner"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'torchirl' has no attribute {name!r}")
+    return getattr(import_module(f"torchirl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+# No demonstrations, for algo=rl.

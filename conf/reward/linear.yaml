@@ -1,0 +1,2 @@
+# One weight for each feature.
+_target_: torchirl.Linear

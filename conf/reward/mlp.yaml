@@ -1,0 +1,3 @@
+# A neural network. null takes the widths that suit the algorithm.
+_target_: torchirl.MLP
+hidden: null

@@ -1,0 +1,1 @@
+# For algorithms that have no choice of reward.

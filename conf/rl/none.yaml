@@ -1,0 +1,1 @@
+# The algorithm's own choice of learner, if it needs one.

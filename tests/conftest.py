@@ -1,0 +1,38 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of third-party data, which the project does not ship."""
+    if not os.environ.get("TORCHIRL_TEST_DATA"):
+        pytest.skip("TORCHIRL_TEST_DATA is not set")
+    return Path(os.environ["TORCHIRL_TEST_DATA"])
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `python -m torchirl.NAME ...` in the test's own folder."""
+
+    def run(name, *arguments):
+        line = [sys.executable, "-m", f"torchirl.{name}", *map(str, arguments)]
+        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.fixture
+def train(command, tmp_path):
+    """Trains from the command line into `tmp_path / folder`, and returns result.json."""
+
+    def run(*overrides, folder="run"):
+        done = command("train", *overrides, f"hydra.run.dir={folder}")
+        assert done.returncode == 0, done.stderr
+        return json.loads((tmp_path / folder / "result.json").read_text())
+
+    return run

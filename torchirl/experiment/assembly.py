@@ -1,0 +1,98 @@
+"""From a run's resolved settings to its task, demonstrations and trainer."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torchirl.core import checks
+from torchirl.core.arrays import Tree
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import InputError
+from torchirl.core.trainer import Trainer
+from torchirl.envs.task import Task
+from torchirl.experiment.demo_sources import hold_out
+
+# Top-level settings that go to the trainer, with the value that means "not set".
+_SHARED = {"reward": {}, "rl": {}, "device": "cpu"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The world of a run. `held_out` is kept from the trainer, to judge it by."""
+
+    task: Task
+    demos: Demonstrations | Occupancy | None
+    held_out: Demonstrations | None
+
+
+def build_setting(config: Tree) -> Setting:
+    seed = checks.integer("seed", config["seed"], 0)
+    source = dict(config["demos"])
+    share = source.pop("holdout", 0)
+    with _where_it_began(config):
+        if source and "task" not in _parameters(_target("demos", source)):
+            # A log comes first, since a model may have to be estimated from it.
+            demos = build("demos", source, seed=seed)
+            task = build("env", config["env"], seed=seed, demos=demos)
+        else:
+            task = build("env", config["env"], seed=seed)
+            demos = build("demos", source, task=task, seed=seed) if source else None
+    return Setting(task, *hold_out(demos, share, seed))
+
+
+def build_trainer(config: Tree, setting: Setting) -> Trainer:
+    name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
+    chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
+    for key in sorted((chosen.keys() | ({"demos"} if config["demos"] else set())) - wanted.keys()):
+        raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
+    if "demos" in wanted and setting.demos is None:
+        raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")
+    with _where_it_began(config):
+        parts = {key: _built(key, value) for key, value in chosen.items()}
+        context = {"env": setting.task.env, "demos": setting.demos, "seed": config["seed"]}
+        return build("algo", config["algo"], **context, **parts)
+
+
+def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
+    """Call the `_target_` of `spec` with its other entries, and any `context` that it names."""
+    target = _target(group, spec)
+    parameters = _parameters(target)
+    arguments = {name: value for name, value in context.items() if name in parameters}
+    for name, value in spec.items():
+        if name != "_target_":
+            arguments[name] = _built(f"{group}.{name}", value)
+    positional = arguments.pop("_args_", [])
+    try:
+        inspect.signature(target).bind(*positional, **arguments)
+    except TypeError as error:
+        raise InputError(f"{group} {error}. Its settings are {', '.join(parameters)}.") from None
+    return target(*positional, **arguments)
+
+
+def _built(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_built(name, item) for item in value]
+    return build(name, value) if isinstance(value, Mapping) and "_target_" in value else value
+
+
+def _target(group: str, spec: Any) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(spec["_target_"])
+    except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{group}._target_ must name a function or class that Python can import: {error}."
+        ) from error
+
+
+def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(target).parameters
+
+
+def _where_it_began(config: Tree) -> chdir[Path]:
+    """Relative paths keep their meaning when a run is taken up from another folder."""
+    began = Path(config["working_directory"])
+    return chdir(began if began.is_dir() else Path.cwd())

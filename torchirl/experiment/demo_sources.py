@@ -1,0 +1,58 @@
+"""The choices of `demos=`."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from torchirl.core import checks
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import InputError
+from torchirl.core.seeds import random_stream
+from torchirl.envs.task import Task
+
+
+def from_expert(task: Task, seed: int, subsample: int = 1, **settings: Any) -> Demonstrations:
+    """A setting left at None takes the task's own default."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    offered = inspect.signature(task.demonstrate).parameters
+    for name in sorted(given.keys() - offered.keys()):
+        options = ", ".join(f"demos.{option}" for option in offered if option != "seed")
+        raise InputError(f"demos.{name} does not apply to this environment, which takes {options}.")
+    return task.demonstrate(seed=seed, **given).subsampled(subsample, seed)
+
+
+def from_occupancy(task: Task, actions: bool = True) -> Occupancy:
+    if not hasattr(task, "expert_occupancy"):
+        raise InputError("demos=occupancy needs a tabular model. Use demos=expert or demos=file.")
+    return task.expert_occupancy(actions=actions)
+
+
+def from_file(
+    path: Any,
+    seed: int,
+    columns: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    actions: bool = True,
+    subsample: int = 1,
+) -> Demonstrations:
+    from torchirl.data.demos import load_demos
+
+    if path is None:
+        raise InputError("demos=file needs demos.path=FILE.")
+    demos = load_demos(str(path), columns=columns, episodes=episodes)
+    if not checks.flag("demos.actions", actions):
+        demos = demos.without_actions()
+    return demos.subsampled(subsample, seed)
+
+
+def hold_out(demos: Any, share: float, seed: int) -> tuple[Any, Demonstrations | None]:
+    """Set aside a share of the episodes, drawn at random."""
+    if checks.number("demos.holdout", share, 0, 0.9) == 0:
+        return demos, None
+    if demos.actions is None or demos.n_episodes < 2:
+        raise InputError("demos.holdout needs two or more episodes, with actions. Leave it out.")
+    order = random_stream(seed, "holdout").permutation(demos.n_episodes)
+    count = min(max(1, round(share * len(order))), len(order) - 1)
+    return demos.select(np.sort(order[count:])), demos.select(np.sort(order[:count]))

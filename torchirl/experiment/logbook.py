@@ -1,0 +1,55 @@
+"""A run's metrics: on the progress bar, in TensorBoard and as a table."""
+
+import csv
+import io
+import sys
+import time
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tqdm import tqdm
+
+from torchirl.core.trainer import Metrics
+from torchirl.experiment.archive import replacing
+
+
+class Logbook:
+    """`rows` are those of the checkpoint, when a run is resumed."""
+
+    def __init__(self, folder: Path, title: str, total: int | None, rows: list[Metrics]) -> None:
+        self.rows = rows
+        self._folder = folder
+        self._events = EventFileWriter(str(folder), max_queue_size=1000, flush_secs=5)
+        # This has TensorBoard drop what a killed run logged after its last checkpoint.
+        start = SessionLog(status=SessionLog.START)
+        self._events.add_event(Event(wall_time=time.time(), step=len(rows) + 1, session_log=start))
+        interval = 0.1 if sys.stderr.isatty() else 10.0
+        self._bar = tqdm(desc=title, total=total, initial=len(rows), mininterval=interval)
+
+    def add(self, metrics: Metrics) -> None:
+        self.rows.append({"iteration": len(self.rows) + 1, **metrics})
+        self.add_scalars("train", metrics)
+        shown = ", ".join(f"{name} {value:.4g}" for name, value in list(metrics.items())[:3])
+        self._bar.set_postfix_str(shown, refresh=False)
+        self._bar.update()
+
+    def add_scalars(self, group: str, scalars: Metrics) -> None:
+        values = [
+            Summary.Value(tag=f"{group}/{name}", simple_value=x) for name, x in scalars.items()
+        ]
+        summary = Summary(value=values)
+        self._events.add_event(Event(wall_time=time.time(), step=len(self.rows), summary=summary))
+
+    def write_table(self) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list({name: None for row in self.rows for name in row}))
+        writer.writeheader()
+        writer.writerows(self.rows)
+        with replacing(self._folder / "metrics.csv") as file:
+            file.write(text.getvalue().encode())
+
+    def close(self) -> None:
+        self._bar.close()
+        self._events.close()

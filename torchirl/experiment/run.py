@@ -1,0 +1,95 @@
+"""One run, from its settings to its finished folder."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from torchirl.core import checks
+from torchirl.core.arrays import Tree
+from torchirl.core.errors import TrainingError
+from torchirl.core.trainer import Metrics, Result, Trainer
+from torchirl.experiment.assembly import build_setting, build_trainer
+from torchirl.experiment.folder import RunFolder
+from torchirl.experiment.judging import judge
+from torchirl.experiment.logbook import Logbook
+from torchirl.experiment.record import make_record, score_fields
+from torchirl.experiment.saved import save_result
+
+
+def run(config: Tree, folder: RunFolder) -> Tree:
+    """Train, going on from the folder's checkpoint if it has one. Returns the run's record."""
+    folder.check_free_for(config)
+    interval = checks.number("checkpoint_seconds", config["checkpoint_seconds"], 0)
+    setting = build_setting(config)
+    trainer = build_trainer(config, setting)
+
+    with folder.claimed(config), _stop_requests() as stop:
+        checkpoint = folder.checkpoint()
+        if checkpoint:
+            trainer.load_state_dict(checkpoint["trainer"])
+        rows = checkpoint["metrics"] if checkpoint else []
+        title = config["names"]["algo"]
+        with closing(Logbook(folder.path, title, trainer.planned_iterations, rows)) as logbook:
+            result = _train(trainer, folder, logbook, interval, stop)
+            save_result(folder.path, result, getattr(setting.task.env, "available", None))
+            scores, figures = judge(setting, result.policy, config["seed"])
+            known = {name: x for name, x in score_fields(scores).items() if x is not None}
+            logbook.add_scalars("test", known)
+        record = make_record(config, result, scores, figures)
+        folder.save_record(record)
+    return record
+
+
+def _train(
+    trainer: Trainer, folder: RunFolder, logbook: Logbook, interval: float, stop: threading.Event
+) -> Result:
+    due = time.monotonic() + interval
+
+    def save() -> None:
+        nonlocal due
+        folder.save_checkpoint({"trainer": trainer.state_dict(), "metrics": logbook.rows})
+        logbook.write_table()
+        due = time.monotonic() + interval
+
+    def on_step(metrics: Metrics) -> bool:
+        logbook.add(metrics)
+        if time.monotonic() >= due:
+            save()
+        return stop.is_set()
+
+    try:
+        result = trainer.train(on_step)
+    except TrainingError as error:
+        # A trainer that fails goes back to its last good state.
+        save()
+        raise TrainingError(f"{error} The last good state is in {folder.path}.") from error
+    save()
+    return result
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks for a clean stop; a second one acts as usual."""
+    stop = threading.Event()
+    # Python lets only the main thread handle signals.
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {
+        number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main
+    }
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in before:
+        signal.signal(number, request)
+    try:
+        yield stop
+    finally:
+        restore()
