@@ -4,10 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from scipy import sparse
-
 from torchirl.core import checks
-from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.core.features import Features
 from torchirl.core.reward_forms import MLP, Linear, reward_form
@@ -31,11 +28,13 @@ def make_recipe(settings: "MCE", objective: Objective, visits: Visits) -> Recipe
     scales = feature_scales(mdp.features, visits.counts.any(axis=1, keepdims=True) & mdp.available)
     family: RewardFamily = LinearReward(mdp.features, scales)
     if not isinstance(form, Linear):
-        family = _network(form, mdp.features, scales, rng, settings.device)
+        family = _network(form, mdp.features, rng, settings.device)
     elif settings.device != "cpu":
         raise InputError("A linear reward is fitted on the CPU. Leave device out.")
 
-    ridge, firm_ridge = _default_ridges(form, mdp.features, visits.n_episodes)
+    ridge, firm_ridge = _default_ridges(
+        form, mdp.features, visits.n_episodes, float(objective.target.sum())
+    )
     if settings.prior is not None:
         ridge, firm_ridge = checks.number("prior", settings.prior, 1e-6, 1e6) ** -2, None
     temperature = checks.number("opponent_temperature", settings.opponent_temperature, 0)
@@ -49,35 +48,31 @@ def make_recipe(settings: "MCE", objective: Objective, visits: Visits) -> Recipe
     )
 
 
-def _default_ridges(form: Any, features: Features, episodes: int) -> tuple[float, float | None]:
+def _default_ridges(
+    form: Any, features: Features, episodes: int, steps: float
+) -> tuple[float, float | None]:
     """The ridge to begin with, and the one for a target that proves unreachable.
 
     Such a target pulls in proportion to the episodes, so what holds it back must too.
     """
     if not isinstance(form, Linear):
         # A network can bend to any noise, so it is held firmly from the start.
-        ridge = max(1.0, (episodes / 10) ** 0.5)
-        return ridge, 10 * ridge
+        ridge = max(1.0, min(episodes / 2, steps / 20) ** 0.5)
+        return ridge, 4 * ridge
     if features.one_per_state:
         return 1e-2, max(0.1, 1e-4 * episodes)
     # Too slight to move an identified weight, but enough to keep the rest finite.
     return 1e-8, max(0.1, 1e-3 * episodes)
 
 
-def _network(form: Any, features: Features, scales: Array, rng: Any, device: str) -> RewardFamily:
+def _network(form: Any, features: Features, rng: Any, device: str) -> RewardFamily:
     from torchirl.models.flat import FlatNetwork
-    from torchirl.models.mlp import Standardise, mlp
+    from torchirl.models.mlp import FeatureReward
 
-    if not isinstance(form, MLP):
-        inputs = features.matrix if features.count > 300 else features.dense()
-        return FlatNetwork(form, inputs, device)
-    module = mlp([features.count, *form.widths([32]), 1], rng)
-    if features.one_per_state:
-        # Each state has first-layer weights of its own, which the prior would otherwise flatten.
-        return FlatNetwork(module, 10 * features.matrix, device)
-    if not sparse.issparse(features.matrix):
-        module.insert(0, Standardise(features.matrix.mean(axis=0), scales))
-    return FlatNetwork(module, features.matrix, device)
+    inputs = features.matrix
+    if isinstance(form, MLP):
+        return FlatNetwork(FeatureReward(inputs, form.widths([32]), rng), inputs, device)
+    return FlatNetwork(form, inputs if features.count > 300 else features.dense(), device)
 
 
 def _optimiser(settings: "MCE", problem: Problem) -> tuple[Callable[[], Optimiser], int]:

@@ -12,7 +12,7 @@ from torchirl.core.errors import TorchIRLError
 def plain_errors(*others: type[Exception]) -> Iterator[None]:
     """A fault in the input or the machine gets one message. A bug keeps its traceback."""
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    expected = (TorchIRLError, OSError, *others)
+    expected: tuple[type[Exception], ...] = (TorchIRLError, OSError, *others)
     try:
         yield
     except expected as error:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from scipy import sparse
+from torch import Tensor, nn
 
-from torchirl.core.arrays import Array
+# Scaling by the standard deviation alone would blow up a flag that is rarely set.
+_LARGEST_INPUT = 10.0
 
 
 def mlp(
@@ -30,16 +33,29 @@ def mlp(
     return nn.Sequential(*layers[:-1])
 
 
-class Standardise(nn.Module):
-    """Shifts and scales its input by fixed amounts, which are saved with the network."""
+class FeatureReward(nn.Module):
+    """A reward for the rows of a feature matrix: a linear part plus a network.
 
-    shift: torch.Tensor
-    scale: torch.Tensor
+    Weight decay can switch a whole network off. It only shrinks the linear part.
+    """
 
-    def __init__(self, shift: Array, scale: Array) -> None:
+    shift: Tensor
+    gain: Tensor
+
+    def __init__(self, features: Any, hidden: Sequence[int], rng: np.random.Generator) -> None:
         super().__init__()
+        count = features.shape[1]
+        self.linear = mlp([count, 1], rng, output_gain=0.0)
+        self.network = mlp([count, *hidden, 1], rng)
+        if sparse.issparse(features):
+            shift, spread = np.zeros(count), abs(features).max(axis=0).toarray() / _LARGEST_INPUT
+        else:
+            shift = features.mean(axis=0)
+            spread = np.maximum(2 * features.std(axis=0), np.ptp(features, axis=0) / _LARGEST_INPUT)
         self.register_buffer("shift", torch.tensor(shift))
-        self.register_buffer("scale", torch.tensor(scale))
+        self.register_buffer("gain", torch.tensor(1 / np.where(spread > 0, spread, np.inf)))
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return (inputs - self.shift) / self.scale
+    def forward(self, features: Tensor) -> Tensor:
+        # Centring would fill a sparse matrix in.
+        inputs = (features if features.is_sparse else features - self.shift) * self.gain
+        return self.linear(inputs) + self.network(inputs)

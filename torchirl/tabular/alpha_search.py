@@ -54,6 +54,9 @@ class FromSlips(AlphaSearch):
         if fit.status is Status.RUNNING or self.memory["checked"]:
             return None
         self.memory = {"retreated": True, "checked": True}
+        if share > 0 and fit.point.problem.planner.mdp.features.one_per_state:
+            # Values with a parameter for each state absorb the slips, and so hide their harm.
+            return None
         harmful = round(harmful_share(fit.point, self._visits), 3)
         return None if share / 3 <= harmful <= 1.5 * share else 1 - harmful
 

@@ -39,9 +39,10 @@ class DenseCurvature:
         self._point = point
         self._mdp = mdp = point.problem.planner.mdp
         self.features = mdp.features.dense() / point.problem.scales
-        mean_features = self.features
         if mdp.features.by_action:
             mean_features = _mean(point.plan.policy, mdp.features.to_pairs(self.features))
+        else:
+            mean_features = self.features * ~mdp.terminal[:, None]
         solved = point.plan.system.solve(mean_features, tolerance=tolerance)
         #: (S, K) ∇V.
         self.value_gradient = np.ascontiguousarray(solved)
@@ -49,7 +50,7 @@ class DenseCurvature:
     def step(self, damping: float) -> tuple[Array, Array]:
         point = self._point
         shift = np.diag(np.full(self._mdp.features.count, damping + point.problem.ridge))
-        _, direction, failed = lapack.dposv(self._exact + shift, -point.gradient)
+        _, direction, failed = lapack.dposv(self.hessian + shift, -point.gradient)
         while failed:
             _, direction, failed = lapack.dposv(self.information + shift, -point.gradient)
             shift *= 100
@@ -64,7 +65,7 @@ class DenseCurvature:
         return self._contrasts(states, self._point.plan.policy, self._point.problem.alpha)
 
     @cached_property
-    def _exact(self) -> Array:
+    def hessian(self) -> Array:
         point, problem = self._point, self._point.problem
         hessian = self.gram(point.slope.curvature[:, None] * point.plan.policy)
         if point.plan.opponent is not None and problem.opponent_temperature > 0:
@@ -82,7 +83,11 @@ class DenseCurvature:
         total = np.zeros((self._mdp.features.count,) * 2)
         for states in self._blocks(weights):
             contrasts = self._contrasts(states, policy, share, with_reward)
-            total += (contrasts * weights[states].reshape(-1, 1)).T @ contrasts
+            by_row = weights[states].ravel()
+            # A matrix times its own transpose takes half the work of a general product.
+            contrasts *= np.sqrt(np.abs(by_row))[:, None]
+            negative = contrasts[by_row < 0]
+            total += contrasts.T @ contrasts - 2 * (negative.T @ negative)
         return total
 
     def _blocks(self, weights: Array) -> Iterator[Array | slice]:

@@ -34,7 +34,7 @@ class Newton:
 
     curvature: Callable[[Point], Curvature]
     tolerance: float = 1e-9
-    memory: Tree = field(default_factory=lambda: {"radius": 2.0})
+    memory: Tree = field(default_factory=dict)
 
     def step(self, point: Point) -> Point | Status:
         curvature, steepness = self.curvature(point), float(np.linalg.norm(point.gradient))
@@ -45,7 +45,7 @@ class Newton:
             promised = float((damping * direction - point.gradient) @ direction) / 2
             return direction, value_change, promised
 
-        radius = self.memory["radius"]
+        radius = self.memory.get("radius", 2 + 4 * float(np.linalg.norm(point.parameters)))
         while True:
             direction, value_change, promised = propose(radius)
             if not promised > self.tolerance:
