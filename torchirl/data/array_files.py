@@ -1,15 +1,18 @@
 """The files of NumPy, D4RL, Minari and imitation. Nothing here is ever unpickled."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from torchirl.core.errors import InputError
-from torchirl.data.table import nested_to_array
+from torchirl.data.frames import nested_to_array
+
+_JPEG_START = b"\xff\xd8\xff\xe0\x00\x10JFIF"
 
 
 def open_hdf5(path: Path) -> AbstractContextManager[Any]:
@@ -25,7 +28,13 @@ def open_hdf5(path: Path) -> AbstractContextManager[Any]:
 def minari_episodes(file: Any) -> list[Any]:
     """The groups episode_0, episode_1 and so on of an hdf5 file, in their order."""
     numbered = {int(key[8:]): key for key in file if re.fullmatch(r"episode_\d+", key)}
-    return [file[numbered[number]] for number in sorted(numbered)]
+    episodes = [file[numbered[number]] for number in sorted(numbered)]
+    if episodes and _holds_jpeg(episodes[0].get("observations", {})):
+        raise InputError(
+            f"The images in {file.filename} are stored as JPEG. From Python, pass "
+            "minari.load_dataset(NAME) to load_demos, or save them with jpeg_encoding=False."
+        )
+    return episodes
 
 
 def minari_file(folder: Path) -> Path | None:
@@ -46,3 +55,9 @@ def imitation_episodes(folder: Path) -> Iterator[dict[str, Any]]:
                 column.name: nested_to_array(column[row], f"{column.name!r} in {shard}")
                 for column in frame
             }
+
+
+def _holds_jpeg(node: Any) -> bool:
+    if isinstance(node, Mapping):
+        return any(map(_holds_jpeg, node.values()))
+    return len(node) > 0 and np.asarray(node[0]).tobytes().startswith(_JPEG_START)

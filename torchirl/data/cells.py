@@ -17,7 +17,7 @@ def guard(texts: pl.Series) -> pl.Series:
 
 def tidy(texts: pl.Series) -> pl.Series:
     """Without outer spaces or our guard, accents in one form, and null for no value."""
-    texts = texts.str.strip_chars().str.normalize("NFC")
+    texts = texts.str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")
     texts = texts.set(texts.str.contains(f"^(?:$|{_NO_VALUE})"), None)
     return texts.str.replace(f"^'({_NEEDS_GUARD})", "${1}")
 
@@ -54,6 +54,17 @@ def to_labels(texts: pl.Series, decimal_comma: bool) -> pl.Series:
     if numbers.null_count() == texts.null_count() and not is_code:
         return numbers
     return texts.str.replace(r"^(-?\d+)\.0+$", "${1}")
+
+
+def mistyped_numbers(texts: pl.Series, decimal_comma: bool) -> pl.Series:
+    """Among distinct tidy texts, those that would be misread as labels beside the numbers."""
+    numbers = to_numbers(texts, decimal_comma)
+    is_text = numbers.is_null() & texts.is_not_null()
+    # Fractions are measurements, among which no word belongs. Whole numbers may go with "goal".
+    if ((numbers % 1 != 0) & ~texts.str.contains(",")).sum() > is_text.sum():
+        return is_text
+    is_grouped = texts.str.contains(r"^-?[1-9]\d{0,2}(?:[.,'\s]\d{3})+(?:[.,]\d+)?$|^\d+$")
+    return is_text & is_grouped & texts.str.contains(r"^-?\d+$").any()
 
 
 def to_dates(texts: pl.Series) -> list[pl.Series]:

@@ -40,8 +40,8 @@ def read_delimited(
             head = list(islice(file, _HEAD_LINES))
         header = _find_header(path, head, is_expected)
         decimal_comma = _has_decimal_commas(head, header)
-        has_mac_line_ends = any(line.endswith("\r") for line in head)
-        frame = None if has_mac_line_ends else _read_typed(path, header, decimal_comma)
+        has_bare_returns = any(line.endswith("\r") for line in head)
+        frame = None if has_bare_returns else _read_typed(path, header, decimal_comma)
         if frame is None:
             frame = _read_as_text(path, header)
     except (UnicodeDecodeError, csv.Error):
@@ -54,7 +54,7 @@ def read_delimited(
         for row in (surplus.str.strip_chars() != "").arg_true():
             raise InputError(
                 f"{path}, line {lines[row]}: there are more cells than the header's "
-                f"{len(header.names)}. Put quotes round any value with a {header.separator!r} in it."
+                f"{len(header.names)}. Put quotes round values with a {header.separator!r} in them."
             )
     named = {name: frame.to_series(i) for i, name in enumerate(header.names) if name}
     return pl.DataFrame(named), lines, decimal_comma
@@ -94,10 +94,13 @@ def _has_spaces_only(lines: list[str]) -> bool:
 
 def _has_decimal_commas(head: list[str], header: _Header) -> bool:
     rows = "".join(head[header.line + 1 :])
+    # One mark before three digits may as well mean thousands, so it shows nothing.
+    comma, point = (
+        re.search(rf"\b0{mark}\d|\d{mark}(?!\d{{3}}\b)\d", rows) for mark in (",", r"\.")
+    )
     if header.separator == ";":
-        return re.search(r'(?m)(^|;)[ "+−-]*\d+,\d+[ "]*(;|\r|$)', rows) is not None
-    # Elsewhere 1,234 may well be a thousand and more.
-    return header.separator != "," and re.search(r"\b0,\d|\d,(?!\d{3}\b)\d", rows) is not None
+        return bool(comma or not point)
+    return header.separator != "," and bool(comma)
 
 
 def _read_typed(path: Path, header: _Header, decimal_comma: bool) -> pl.DataFrame | None:
@@ -108,15 +111,24 @@ def _read_typed(path: Path, header: _Header, decimal_comma: bool) -> pl.DataFram
         "glob": False,
     }
     try:
-        if decimal_comma:
-            # Beside decimal commas a point may mean thousands, so polars must not decide.
-            schema = pl.scan_csv(path, **options).collect_schema()
-            floats = [name for name, dtype in schema.items() if dtype.is_float()]
-            options["schema_overrides"] = dict.fromkeys(floats, pl.String)
-        frame = pl.read_csv(path, **options)
+        start = pl.scan_csv(path, infer_schema=False, **options).head(_HEAD_LINES).collect()
+        types = {column.name: _reading_type(column, decimal_comma) for column in start}
+        frame = pl.read_csv(path, schema_overrides=types, **options)
     except pl.exceptions.PolarsError:
         return None
     return frame if frame.width == len(header.names) else None
+
+
+def _reading_type(start: pl.Series, decimal_comma: bool) -> type[pl.DataType]:
+    """A number type where the first cells are plainly numbers. `cells` decides on the rest."""
+    if start.count() == 0 or start.str.contains(r"^0\d").any():
+        return pl.String
+    if start.str.contains(r"^-?\d+$").all():
+        # Half the bytes make every later pass over a long log faster.
+        return pl.Int64 if start.str.contains(r"\d{8}").any() else pl.Int32
+    is_float = start.str.contains(r"^-?\d*\.?\d+(?:[eE][+-]?\d+)?$").all()
+    # Beside decimal commas a point may mean thousands.
+    return pl.Float64 if is_float and not decimal_comma else pl.String
 
 
 def _read_as_text(path: Path, header: _Header) -> pl.DataFrame:

@@ -12,8 +12,9 @@ from torchirl.core.arrays import Array
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.data.episodes import Rows, assemble, with_return
+from torchirl.data.frames import stack
 from torchirl.data.roles import ROLES, VECTOR_NAMES, Chosen
-from torchirl.data.table import Column, Table, name_key, read_table, stack
+from torchirl.data.table import Column, Table, name_key, read_table
 
 
 def table_demos(source: Any, chosen: Chosen) -> Demonstrations:

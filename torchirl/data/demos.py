@@ -15,9 +15,10 @@ from torchirl.data import array_files
 from torchirl.data.demo_arrays import flat_demos
 from torchirl.data.demo_lists import episodes_within, listed_demos
 from torchirl.data.demo_tables import table_demos
+from torchirl.data.frames import is_frame
 from torchirl.data.named_arrays import NamedArrays
 from torchirl.data.roles import Chosen, chosen_names
-from torchirl.data.table import is_frame, reading
+from torchirl.data.table import reading
 
 _FORMATS = "Give a CSV, TSV, Parquet, npz or hdf5 file, or a folder saved by Minari or imitation."
 _IN_MEMORY = "the demonstrations"

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from torchirl.core.arrays import Array
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
-from torchirl.data.table import Column
+from torchirl.data.table import Column, Row
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,17 @@ class Rows:
     terminated: Array | None = None
 
     def take(self, order: Array) -> Self:
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(
-            self,
-            **{
-                name: part.take(order) if isinstance(part, Column) else part[order]
-                for name, part in parts.items()
-                if part is not None
-            },
-        )
+        parts = {name: part for name, part in vars(self).items() if part is not None}
+        # Each reordering waits on memory, and NumPy lets them wait side by side.
+        with ThreadPoolExecutor() as pool:
+            taken = list(pool.map(lambda part: part.take(order), parts.values()))
+        return type(self)(**dict(zip(parts, taken, strict=True)))
 
 
 def assemble(rows: Rows, source: str, *, from_text: bool = False) -> tuple[Demonstrations, int]:
     """The episodes, split wherever a row does not lead to the next, and the number of splits."""
 
-    def locate(row: int) -> str:
+    def locate(row: Row) -> str:
         return f"{source}, {'line' if from_text else 'row'} {rows.positions[row]}"
 
     # linked[i] says that row i + 1 is what came of row i.
@@ -96,16 +93,24 @@ def with_return(demos: Demonstrations, rewards: Array | None, episodes: int) -> 
 
 def _in_order(rows: Rows, episode: Array) -> tuple[Rows, Array]:
     """The rows by episode and time, and whether each is followed by one of the same episode."""
-    linked = np.append(episode[1:] == episode[:-1], False)
-    blocks = np.sort(episode[~linked])
-    time = rows.time
-    if (blocks[1:] != blocks[:-1]).all() and (
-        time is None or not (linked[:-1] & (time[1:] < time[:-1])).any()
-    ):
+    linked, time = _same_as_next(episode), rows.time
+    is_chronological = time is None or not (linked[:-1] & (time[1:] < time[:-1])).any()
+    if is_chronological and _is_in_blocks(episode, linked):
         return rows, linked
-    order = _stable_order([episode] if time is None else [episode, time])
-    episode = episode[order]
-    return replace(rows, episode=None).take(order), np.append(episode[1:] == episode[:-1], False)
+    rows = rows.take(_stable_order([episode] if time is None else [episode, time]))
+    return rows, _same_as_next(np.asarray(rows.episode))
+
+
+def _same_as_next(values: Array) -> Array:
+    return np.append(values[1:] == values[:-1], False)
+
+
+def _is_in_blocks(episode: Array, linked: Array) -> bool:
+    """Whether the rows of each episode stand together."""
+    n_blocks = len(linked) - np.count_nonzero(linked)
+    if episode.dtype.kind == "i" and n_blocks > int(episode.max()) - int(episode.min()) + 1:
+        return False
+    return not _same_as_next(np.sort(episode[~linked])).any()
 
 
 def _stable_order(keys: list[Array]) -> Array:
@@ -121,14 +126,14 @@ def _stable_order(keys: list[Array]) -> Array:
                 packed += key
                 packed -= key.min()
             packed <<= row_bits
-            packed |= np.arange(len(packed))
+            packed |= np.arange(len(packed), dtype=np.min_scalar_type(len(packed)))
             packed.sort()
             packed &= (1 << row_bits) - 1
             return packed
     return np.lexsort(keys[::-1])
 
 
-def _cut_links(rows: Rows, linked: Array, locate: Callable[[int], str]) -> None:
+def _cut_links(rows: Rows, linked: Array, locate: Callable[[Row], str]) -> None:
     links = linked[:-1]
     if rows.time is not None:
         links &= ~_skips_steps(rows.time, links, locate)
@@ -150,7 +155,7 @@ def _cut_links(rows: Rows, linked: Array, locate: Callable[[int], str]) -> None:
             )
 
 
-def _skips_steps(time: Array, links: Array, locate: Callable[[int], str]) -> Array:
+def _skips_steps(time: Array, links: Array, locate: Callable[[Row], str]) -> Array:
     """Where whole-number times that mostly rise by one step size rise by a multiple of it."""
     rises = np.diff(time)
     for row in np.flatnonzero(links & (time[1:] == time[:-1])):

@@ -81,9 +81,8 @@ def estimate(demos: Demonstrations) -> Dynamics:
     pairs = origins * len(actions) + taken
     counts = pair_matrix(states, actions, pairs[seen], destinations[seen], np.ones(seen.sum()))
     unseen = (np.diff(counts.indptr) == 0).reshape(len(states), -1) & ~terminal[:, None]
-    guesses = [_guess(counts, action, unseen) for action in np.flatnonzero(unseen.any(axis=0))]
-    if guesses:
-        counts += pair_matrix(states, actions, *map(np.concatenate, zip(*guesses, strict=True)))
+    guesses = [_guess(counts, action, unseen) for action in range(len(actions))]
+    counts += pair_matrix(states, actions, *map(np.concatenate, zip(*guesses, strict=True)))
     counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
     return Dynamics(counts, states, actions, int(unseen.sum()))
 

@@ -12,7 +12,8 @@ from torchirl.core.errors import InputError
 from torchirl.core.labels import Labels
 from torchirl.core.mdp import SUM_TOLERANCE, TabularMDP
 from torchirl.data.estimation import Dynamics, EstimatedMDP, estimate, index_labels, pair_matrix
-from torchirl.data.table import Table, name_key, read_table, stack
+from torchirl.data.frames import stack
+from torchirl.data.table import Table, name_key, read_table
 
 
 def load_model(
@@ -151,7 +152,8 @@ def _arrange(
         first, second = rows[places == place][:2]
         key = ", ".join(f"{k.kind} {k[p[first]]!r}" for k, p in zip(keys, positions, strict=True))
         raise InputError(
-            f"{table.locate(second)}: {key} already has a row, {table.position(first)}. Keep one."
+            f"{table.locate(second)}: {key} already has a row, {table.position(first)}. "
+            f"Keep one row for each {' and '.join(labels.kind for labels in keys)}."
         )
     arranged = np.zeros((len(counts), *values.shape[1:]))
     arranged[places] = values[rows]

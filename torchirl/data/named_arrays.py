@@ -10,8 +10,8 @@ import numpy as np
 from torchirl.core import checks
 from torchirl.core.arrays import Array, as_batch
 from torchirl.core.errors import InputError
+from torchirl.data.frames import stack
 from torchirl.data.roles import VECTOR_NAMES, Chosen
-from torchirl.data.table import stack
 
 # Each may also be plural. They cover D4RL, Minari, imitation and Stable-Baselines.
 _USUAL_NAMES = {
@@ -103,6 +103,7 @@ def to_array(values: Any, what: str) -> Array:
         if len({len(part) for part in parts.values()}) != 1:
             raise InputError(f"The parts of {what} differ in length. Give each one entry a step.")
         return as_batch(parts)
+    checks.fits_in_memory(f"Reading {what}", getattr(values, "nbytes", 0), "Use a part of it.")
     try:
         array = np.asarray(values)
         array = np.array(array.tolist()) if array.dtype == object else array

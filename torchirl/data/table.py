@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,9 @@ from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.data import cells
 from torchirl.data.delimited import read_delimited
+from torchirl.data.frames import is_frame, nested_to_array, to_polars
+
+Row = int | np.integer[Any]
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,8 @@ class Column:
     labels: Array | None = None
 
     def take(self, rows: Array) -> Self:
-        empty = None if self.empty is None else self.empty[rows]
-        return replace(self, values=self.values[rows], empty=empty)
+        empty = None if self.empty is None else self.empty.take(rows)
+        return replace(self, values=self.values.take(rows, axis=0), empty=empty)
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,10 @@ class Table:
     lines: Array | None = None
     decimal_comma: bool = False
 
-    def locate(self, row: int) -> str:
+    def locate(self, row: Row) -> str:
         return f"{self.source}, {self.position(row)}"
 
-    def position(self, row: int) -> str:
+    def position(self, row: Row) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
 
     def find(self, name: str) -> str | None:
@@ -79,17 +82,28 @@ class Table:
             return [_filled(column) for column in columns]
 
         # Only the distinct texts are parsed: a log of any length has few.
-        columns = [column.cast(pl.String) for column in columns]
-        texts = pl.concat([column.unique() for column in columns]).unique().drop_nulls()
-        meanings = cells.to_labels(cells.tidy(texts), self.decimal_comma)
+        categories = pl.Categories.random()
+        codes = (
+            self.frame.lazy()
+            .select(
+                pl.col(name).cast(pl.String).cast(pl.Categorical(categories)).alias(str(position))
+                for position, name in enumerate(names)
+            )
+            .collect()
+        )
+        texts = categories.to_series()
+        tidied = cells.tidy(texts)
+        meanings = cells.to_labels(tidied, self.decimal_comma)
         vocabulary = None
         if meanings.dtype == pl.String:
+            if (mistyped := cells.mistyped_numbers(tidied, self.decimal_comma)).any():
+                for column, coded in zip(columns, codes, strict=True):
+                    self._refuse_numbers(column, mistyped.gather(coded.to_physical()))
             vocabulary = meanings.drop_nulls().unique().sort().to_numpy().astype(str)
             meanings = meanings.rank("dense").cast(pl.Int32) - 1
-        codes = pl.DataFrame(columns).lazy().select(pl.all().cast(pl.Enum(texts)).to_physical())
         return [
-            replace(_filled(meanings.gather(column)), labels=vocabulary)
-            for column in codes.collect()
+            replace(_filled(meanings.gather(coded.to_physical())), labels=vocabulary)
+            for coded in codes
         ]
 
     def full_labels(self, *names: str) -> list[Column]:
@@ -108,7 +122,7 @@ class Table:
                 codes = alike.arg_true().to_numpy()
                 rarest = codes[np.bincount(column.values)[codes].argmin()]
                 raise InputError(
-                    f"{self.locate(int((column.values == rarest).argmax()))}: the actions "
+                    f"{self.locate((column.values == rarest).argmax())}: the actions "
                     f"{checks.listing(column.labels[codes])} look alike. Spell each one way."
                 )
         return column
@@ -121,11 +135,7 @@ class Table:
         numbers = self._parse_numbers(column)
         if numbers.null_count() > column.null_count() or numbers.is_infinite().any():
             unread = numbers.is_null() & cells.tidy(column.cast(pl.String)).is_not_null()
-            for row in (unread | numbers.is_infinite()).arg_true():
-                raise InputError(
-                    f"{self.locate(row)}: {name!r} is {column[row]!r}, which is not clearly a "
-                    "finite number. Write it like -1234.5, with no unit or thousands separator."
-                )
+            self._refuse_numbers(column, unread | numbers.is_infinite())
         return _filled(numbers)
 
     def full_numbers(self, name: str) -> Array:
@@ -154,8 +164,16 @@ class Table:
     def refuse_empty(self, name: str, empty: Array | None) -> None:
         if empty is not None and empty.any():
             raise InputError(
-                f"{self.locate(int(empty.argmax()))}: {name!r} has no value (it is empty, NaN or "
+                f"{self.locate(empty.argmax())}: {name!r} has no value (it is empty, NaN or "
                 "NA). Fill it in, or delete the row."
+            )
+
+    def _refuse_numbers(self, column: pl.Series, wrong: pl.Series) -> None:
+        for row in wrong.arg_true():
+            raise InputError(
+                f"{self.locate(row)}: {column.name!r} is {column[row]!r}, which is not clearly a "
+                "finite number. Write it like -1234.5, with no unit or thousands separator; add a "
+                "0 to three decimals that could be read as thousands."
             )
 
     def _parse_numbers(self, column: pl.Series) -> pl.Series:
@@ -199,8 +217,7 @@ class Table:
 def read_table(source: Any, what: str, is_expected: Callable[[str], bool]) -> Table:
     """A file or data frame, less its empty rows. `is_expected` tells the header from a title."""
     if is_frame(source):
-        frame = source if isinstance(source, pl.DataFrame) else _to_polars(source)
-        table = Table(frame, f"the {what} table")
+        table = Table(to_polars(source), f"the {what} table")
     elif isinstance(source, str | os.PathLike):
         with reading(source) as path:
             table = _read_file(path, is_expected)
@@ -213,12 +230,6 @@ def read_table(source: Any, what: str, is_expected: Callable[[str], bool]) -> Ta
             f"There are no rows in {table.source}. Give a header and at least one row."
         )
     return table
-
-
-def is_frame(source: Any) -> bool:
-    return isinstance(source, pl.DataFrame | pl.LazyFrame) or (
-        hasattr(source, "iloc") and hasattr(source, "columns")
-    )
 
 
 def name_key(name: str) -> str:
@@ -234,55 +245,19 @@ def reading(source: str | os.PathLike[str]) -> Iterator[Path]:
         if not path.exists():
             raise InputError(f"There is no file {path}. Check the path; we are in {Path.cwd()}.")
         yield path
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except (OSError, MemoryError, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from error
 
 
-def nested_to_array(column: pl.Series, what: str) -> Array:
-    """A column of lists, or of lists of lists, as one array with the same number type."""
-    shape = [len(column)]
-    while isinstance(column.dtype, pl.List | pl.Array):
-        lengths = (column.list if column.dtype == pl.List else column.arr).len()
-        if lengths.n_unique() != 1 or not lengths[0]:
-            raise InputError(f"{what} holds lists of different lengths. Make them equally long.")
-        shape.append(lengths[0])
-        column = column.explode()
-    if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
-        raise InputError(f"{what} must hold numbers, or lists of numbers.")
-    return column.to_numpy(writable=True).reshape(shape)
-
-
-def stack(columns: Sequence[Array]) -> Array:
-    """Columns side by side, (N, K). A lone column of vectors or images keeps its shape."""
-    if len(columns) == 1 and columns[0].ndim > 1:
-        return columns[0]
-    return np.column_stack([column.reshape(len(column), -1) for column in columns])
-
-
 def _read_file(path: Path, is_expected: Callable[[str], bool]) -> Table:
+    checks.fits_in_memory(f"Reading {path}", 4 * path.stat().st_size, "Use a part of it.")
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1"
     if is_parquet:
         return Table(pl.read_parquet(path, glob=False), str(path))
     frame, lines, decimal_comma = read_delimited(path, is_expected)
     return Table(frame, str(path), lines, decimal_comma)
-
-
-def _to_polars(frame: Any) -> pl.DataFrame:
-    """Column by column, since polars' own conversion from pandas needs pyarrow."""
-    if isinstance(frame, pl.LazyFrame):
-        return frame.collect()
-    frame = frame.reset_index(level=[n for n in frame.index.names if n and n not in frame.columns])
-    if not frame.columns.is_unique:
-        raise InputError("Two columns of the data frame have the same name. Rename one.")
-    columns = []
-    for name, column in frame.items():
-        values = column.to_numpy()
-        if values.dtype == object:
-            values = column.astype(object).where(column.notna(), None).tolist()
-        columns.append(pl.Series(str(name), values, strict=False))
-    return pl.DataFrame(columns)
 
 
 def _without_empty_rows(table: Table, lines: Array) -> Table:
