@@ -7,7 +7,13 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
+    "algorithms.lpal": ["LPAL"],
     "algorithms.mce": ["MCE", "RobustMCE"],
+    "algorithms.nbc": ["NBC"],
+    "algorithms.roil": ["ROIL"],
+    "algorithms.roil_c": ["ROILC"],
+    "algorithms.roil_p": ["ROILP"],
+    "algorithms.tabular_gail": ["TabularGAIL"],
     "core.demonstrations": ["Demonstrations", "Occupancy"],
     "core.errors": ["InputError", "TorchIRLError", "TrainingError"],
     "core.mdp": ["TabularMDP"],
@@ -16,9 +22,12 @@ _MODULES = {
     "core.trainer": ["Result", "Status", "Trainer"],
     "data.demos": ["load_demos"],
     "data.models": ["load_model"],
+    "envs.tabular.color_grid": ["color_grid"],
+    "envs.tabular.driving": ["driving"],
     "envs.tabular.gridworlds": ["gridworld", "objectworld", "two_danger"],
     "envs.tabular.random_mdp": ["random_mdp"],
     "experiment.saved": ["load_policy", "load_reward"],
+    "tabular.lp.regret": ["robust_regret"],
     "tabular.planning": ["Planner"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -4,6 +4,7 @@ from torchirl.core.arrays import Tree
 from torchirl.core.policy import Policy
 from torchirl.envs.task import Scores
 from torchirl.experiment.assembly import Setting
+from torchirl.tabular.lp.regret import cheap_robust_regret
 
 
 def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
@@ -13,4 +14,6 @@ def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
     figures = {}
     if (unseen := getattr(setting.task.env, "unseen_pairs", None)) is not None:
         figures["unseen_pairs"] = unseen
+    if (regret := cheap_robust_regret(setting.task.env, setting.demos, policy)) is not None:
+        figures["robust_regret"] = regret
     return scores, figures

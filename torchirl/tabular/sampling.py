@@ -42,13 +42,44 @@ def sample_episodes(
         if len(running) == 0:
             break
     taken = states.T >= 0
+    return _episodes(mdp, states.T[taken], actions.T[taken], taken.sum(axis=1).cumsum(), current)
+
+
+def sample_steps(
+    mdp: TabularMDP, policy: Array, steps: int, walkers: int, rng: np.random.Generator
+) -> Demonstrations:
+    """Exactly `steps` steps, shared evenly among walkers. One that terminates starts again."""
+    checks.fits_in_memory(f"{steps:,} samples", 120 * steps, "Ask for fewer.")
+    lengths = steps // walkers + (np.arange(walkers) < steps % walkers)
+    starts = draw_starts(mdp, lengths[0] * walkers, rng).reshape(-1, walkers)
+    states, actions, reached = np.empty((3, *starts.shape), dtype=int)
+    for time, fresh in enumerate(starts):
+        last = reached[time - 1] if time else fresh
+        states[time] = np.where(mdp.terminal[last], fresh, last)
+        actions[time] = draw_rows(policy[states[time]], rng)
+        reached[time] = mdp.draw_next(states[time], actions[time], rng)
+    taken = np.arange(lengths[0]) < lengths[:, None]
+    reached = reached.T[taken]
+    ends = np.union1d(np.flatnonzero(mdp.terminal[reached]) + 1, lengths.cumsum())
+    return _episodes(mdp, states.T[taken], actions.T[taken], ends, reached[ends - 1])
+
+
+def draw_from_l1_ball(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """(count, dimension) points, uniform in the ball."""
+    sizes = rng.dirichlet(np.ones(dimension + 1), count)[:, :dimension]
+    return sizes * rng.choice([-1, 1], sizes.shape)
+
+
+def _episodes(
+    mdp: TabularMDP, states: Array, actions: Array, ends: Array, finals: Array
+) -> Demonstrations:
     return Demonstrations(
-        observations=states.T[taken],
-        actions=actions.T[taken],
-        bounds=np.concatenate([[0], taken.sum(axis=1).cumsum()]),
-        final_observations=current,
-        has_final=np.ones(count, dtype=bool),
-        terminated=mdp.terminal[current],
+        observations=states,
+        actions=actions,
+        bounds=np.concatenate([[0], ends]),
+        final_observations=finals,
+        has_final=np.ones(len(finals), dtype=bool),
+        terminated=mdp.terminal[finals],
         state_labels=mdp.states.values,
         action_labels=mdp.actions.values,
     )

@@ -1,12 +1,12 @@
 """Experts and exact scores for tabular models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from torchirl.core import checks
-from torchirl.core.arrays import Array
+from torchirl.core.arrays import Array, draw_rows
 from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
@@ -14,7 +14,7 @@ from torchirl.core.policy import Policy, TabularPolicy
 from torchirl.core.seeds import random_stream
 from torchirl.envs.task import Scores, Task
 from torchirl.tabular.planning import Planner
-from torchirl.tabular.sampling import default_horizon, sample_episodes
+from torchirl.tabular.sampling import default_horizon, sample_episodes, sample_steps
 
 
 @dataclass(eq=False)
@@ -52,16 +52,40 @@ class TabularTask(Task):
     def demonstrate(
         self,
         *,
-        episodes: int = 1000,
+        episodes: int | None = None,
         horizon: int | None = None,
+        samples: int | None = None,
+        off_policy: bool = False,
         actions: bool = True,
         seed: int = 0,
     ) -> Demonstrations:
-        """Sample episodes, cut off after `horizon` steps; by default, once γ^t falls to 0.01."""
+        """Let the expert act in its own dynamics.
+
+        Args:
+            episodes: By default 1,000, or ⌊ln samples⌋ if `samples` is given.
+            horizon: Episodes are cut off after so many steps; by default, once γ^t falls to 0.01.
+            samples: In place of `horizon`, the exact number of steps. Where an episode
+                terminates early, a further one takes the rest of its share.
+            off_policy: Moves are uniformly random, and the expert only labels the states.
+        """
         mdp, rng = self.expert_env, random_stream(seed, "demonstrations")
-        episodes = checks.integer("episodes", episodes)
-        horizon = default_horizon(mdp) if horizon is None else checks.integer("horizon", horizon)
-        demos = sample_episodes(mdp, self.expert.probabilities, episodes, horizon, rng)
+        expert = self.expert.probabilities
+        mover = mdp.uniform_policy if checks.flag("off_policy", off_policy) else expert
+        if off_policy and not actions:
+            raise InputError("Off-policy states say nothing of the expert. Keep the actions.")
+        if samples is None:
+            count = 1000 if episodes is None else checks.integer("episodes", episodes)
+            length = default_horizon(mdp) if horizon is None else checks.integer("horizon", horizon)
+            demos = sample_episodes(mdp, mover, count, length, rng)
+        elif horizon is None:
+            samples = checks.integer("samples", samples)
+            count = max(1, int(np.log(samples))) if episodes is None else episodes
+            count = checks.integer("episodes", count, 1, samples)
+            demos = sample_steps(mdp, mover, samples, count, rng)
+        else:
+            raise InputError("samples fixes the length of the episodes. Leave horizon out.")
+        if off_policy:
+            demos = replace(demos, actions=draw_rows(expert[demos.observations], rng))
         return demos if checks.flag("actions", actions) else demos.without_actions()
 
     def expert_occupancy(self, *, actions: bool = True) -> Occupancy:

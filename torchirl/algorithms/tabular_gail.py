@@ -1,0 +1,86 @@
+"""GAIL (Ho and Ermon 2016) with a perfect discriminator: equation 18 of Doko et al. (2024)."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from torchirl.core import checks
+from torchirl.core.arrays import Array, Tree, normalise_rows
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import TrainingError
+from torchirl.core.mdp import TabularMDP
+from torchirl.core.threads import one_blas_thread
+from torchirl.core.trainer import Metrics, Status, Trainer
+from torchirl.tabular.lp.divergence import Divergence, Iterate
+from torchirl.tabular.lp.evidence import Evidence
+from torchirl.tabular.lp.oracle import Oracle, single_use_systems
+from torchirl.tabular.lp.policy_set import PolicySet
+
+
+@dataclass(eq=False, repr=False)
+class TabularGAIL(Trainer):
+    """Minimises JS(u, û) − λ H(π) over all occupancies. It makes no use of the features.
+
+    Args:
+        env: The model.
+        demos: On-policy episodes or labels, with actions; or an exact occupancy.
+        entropy: λ, the weight of the causal entropy.
+        tolerance: The certified gap at which to stop. The objective is in nats a step.
+        max_iterations: Each one factorises a sparse matrix with a row a state.
+    """
+
+    env: TabularMDP
+    demos: Demonstrations | Occupancy
+    _: KW_ONLY
+    entropy: float = 0.0
+    tolerance: float = 1e-6
+    max_iterations: int = 200
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        self._evidence = Evidence(self.env, self.demos, "TabularGAIL")
+        checks.positive("tolerance", self.tolerance)
+        checks.integer("max_iterations", self.max_iterations)
+        entropy = checks.number("entropy", self.entropy, 0)
+        self._divergence = Divergence(self.env, self._evidence.occupancy, entropy)
+        self._oracle = Oracle(self.env, PolicySet.of(self.env), single_use_systems(self.env))
+        self._iterate = self._divergence.first_iterate()
+
+    def _advance(self) -> Metrics:
+        with one_blas_thread():
+            iterate = self._divergence.step(self._iterate)
+        if not np.isfinite(iterate.occupancy).all():
+            raise TrainingError("Rounding has made the Newton system singular. Raise tolerance.")
+        self._iterate = iterate
+        _, figures = self._certify()
+        if figures["gap"] <= self.tolerance:
+            self.status = Status.OPTIMAL
+        elif self.iterations + 1 >= self.max_iterations:
+            self.status = Status.BUDGET_SPENT
+        return figures
+
+    def _certify(self) -> tuple[Array, Metrics]:
+        """The iterate's policy is feasible, and its tangent plane bounds the optimum from below."""
+        divergence, point, available = self._divergence, self._iterate.occupancy, self.env.available
+        gradient = divergence.gradient(point)
+        table, reward = np.zeros((2, *available.shape))
+        table[available], reward[available] = point, -gradient / divergence.mass
+        policy = normalise_rows(table)
+        with one_blas_thread():
+            occupancy = self._oracle.occupancy(policy)
+            best = self._oracle.maximise(reward, policy).bound
+        objective = divergence.value(occupancy[available] / divergence.mass)
+        lower = divergence.value(point) - float(gradient @ point) - best
+        return occupancy, {"objective": objective, "gap": max(objective - lower, 0.0)}
+
+    def _outcome(self) -> dict[str, Any]:
+        occupancy, figures = self._certify()
+        policy = self._evidence.policy(occupancy)
+        return {"policy": policy, **figures, "details": self._evidence.details()}
+
+    def _state(self) -> Tree:
+        return self._iterate._asdict()
+
+    def _restore(self, state: Tree) -> None:
+        self._iterate = Iterate(**state)

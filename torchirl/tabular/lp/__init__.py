@@ -1,0 +1,1 @@
+"""Convex programs over occupancies: the machinery of LPAL, ROIL and tabular GAIL."""

@@ -1,0 +1,108 @@
+"""Column generation: a small LP mixes known policies, and planning on its duals finds the next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from torchirl.core.arrays import Array, Tree
+from torchirl.tabular.lp.journal import Journal, Work
+from torchirl.tabular.lp.minimax import ROUNDING, Minimax, MinimaxProgram, Solution
+from torchirl.tabular.lp.oracle import Oracle
+
+# A known policy is a good start for planning if its reward has at least this cosine with the new.
+_SIMILAR = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The best policy for one reward. No policy earns more than `bound` under that reward."""
+
+    actions: Array
+    banded_rows: Array
+    bound: float
+    features: Array
+
+
+class Columns:
+    """All the policies that have been planned in one policy set. Its programs share them."""
+
+    def __init__(self, oracle: Oracle, journal: Journal) -> None:
+        self.oracle, self.journal = oracle, journal
+        self._columns: list[Column] = []
+        self._directions = np.zeros((0, oracle.mdp.features.count))
+
+    def plan(self, weights: Array) -> Column:
+        """Add the best policy for the reward Φw."""
+        direction = weights * self.oracle.feature_sizes
+        direction /= np.linalg.norm(direction) or 1.0
+        self._columns.append(Column(**self.journal.recall(self._plan, weights, direction)))
+        self._directions = np.vstack([self._directions, direction])
+        return self._columns[-1]
+
+    def optima(self, rewards: Array) -> Work[Array]:
+        """(J,) the greatest return under each row of weights."""
+        optima = np.empty(len(rewards))
+        for row, weights in enumerate(rewards):
+            optima[row] = self.plan(weights).bound
+            yield
+        return optima
+
+    def policy(self, column: Column) -> Array:
+        return self.oracle.policies.policy(column.actions, column.banded_rows)
+
+    def support(self, weights: Array) -> tuple[float, float]:
+        """The greatest return under the reward Φw, and how far it may fall short."""
+        column = self.plan(weights)
+        attained = float(weights @ column.features)
+        return attained, max(column.bound - attained, 0.0)
+
+    def solve(self, problem: Minimax, relative: float, absolute: float = 0.0) -> Iterator[Solution]:
+        """One solution a column, until the gap is within tolerance or no column improves.
+
+        With a box, some mixture of the known policies must lie in it.
+        """
+        sizes, one = self.oracle.feature_sizes, np.ones(1)
+        if not self._columns:
+            self.plan(np.zeros(len(sizes)))
+        known = np.array([column.features for column in self._columns])
+        master = MinimaxProgram(problem, sizes, one, one)
+        master.add_variables(known, np.ones((1, len(known))))
+        lower = -np.inf
+        while True:
+            shares, (weights, offset, noise) = master.solve()
+            shares /= shares.sum()
+            objective = problem.regret(shares @ known)
+            column = self.plan(weights) if weights.any() else None
+            lower = max(lower, offset - (column.bound if column else 0.0))
+            gap = max(objective - lower, 0.0)
+            gain = weights @ column.features - (known @ weights).max() if column else 0.0
+            is_final = (
+                gap + problem.target_error <= relative * abs(objective) + absolute + master.rounding
+                or gain <= ROUNDING * np.abs(weights) @ sizes
+            )
+            occupancy = partial(self._mixture, shares)
+            yield Solution(objective, gap + problem.target_error, noise, occupancy, is_final)
+            if is_final or column is None:
+                return
+            known = np.vstack([known, column.features])
+            master.add_variables(known[-1:], one[None])
+
+    def _plan(self, weights: Array, direction: Array) -> Tree:
+        oracle, cosines, guess = self.oracle, self._directions @ direction, None
+        if cosines.max(initial=0) >= _SIMILAR:
+            guess = self.policy(self._columns[cosines.argmax()])
+        actions, rows, bound = oracle.maximise(oracle.mdp.features.reward(weights), guess)
+        return {
+            "actions": actions.astype(np.min_scalar_type(oracle.mdp.n_actions)),
+            "banded_rows": rows,
+            "bound": bound,
+            "features": oracle.features(oracle.policies.policy(actions, rows)),
+        }
+
+    def _mixture(self, shares: Array) -> Array:
+        total = np.zeros(self.oracle.mdp.shape)
+        for index in np.flatnonzero(shares):
+            total += shares[index] * self.oracle.occupancy(self.policy(self._columns[index]))
+        return total

@@ -1,0 +1,88 @@
+"""What state-action labels say about the expert."""
+
+from functools import cached_property
+
+import numpy as np
+
+from torchirl.core import checks
+from torchirl.core.arrays import Array, normalise_rows, row_sum
+from torchirl.core.demonstrations import Demonstrations, Occupancy
+from torchirl.core.errors import InputError
+from torchirl.core.mdp import TabularMDP
+from torchirl.core.policy import TabularPolicy
+from torchirl.tabular.lp.policy_set import PolicySet
+from torchirl.tabular.visits import count_visits
+
+# Over the root of n, this is the largest standard error of a frequency from n visits.
+_DEFAULT_SLACK = 0.5
+
+
+class Evidence:
+    """Demonstrations with actions, in a tabular model. They need not form trajectories."""
+
+    def __init__(self, mdp: TabularMDP, demos: Demonstrations | Occupancy, user: str) -> None:
+        if not isinstance(mdp, TabularMDP):
+            raise InputError(
+                f"{user} needs a tabular model, and this environment is not one. Use a "
+                "TabularMDP, such as env=color_grid or env=tables; for a simulator, use gail or bc."
+            )
+        self.mdp, self._visits = mdp, count_visits(mdp, demos)
+        if not self._visits.has_actions:
+            raise InputError(
+                f"{user} needs the expert's actions, and the demonstrations have only states. "
+                "Record the actions, or use mce or robust_mce."
+            )
+        self.counts = self._visits.counts
+        actions_seen = row_sum(self.counts > 0)
+        self.states = np.flatnonzero(actions_seen)
+        self.disagreements = int(np.count_nonzero(actions_seen > 1))
+
+    @cached_property
+    def cloned(self) -> Array:
+        """(S, A) the demonstrated frequencies where there are any, and elsewhere uniform."""
+        policy = self.mdp.uniform_policy.copy()
+        policy[self.states] = normalise_rows(self.counts[self.states])
+        return policy
+
+    @cached_property
+    def occupancy(self) -> Array:
+        """(S, A) û, scaled so that as much flows out of the model as starts in it.
+
+        Where nothing terminates, that makes its sum 1/(1−γ).
+        """
+        mdp, counts = self.mdp, self._visits.discounted
+        ending = mdp.expected_next(mdp.terminal.astype(float))
+        outflow = np.vdot(counts, 1 - mdp.discount + mdp.discount * ending)
+        if outflow == 0:
+            raise InputError(
+                "At discount 1 the expert's occupancy cannot be estimated, since no demonstrated "
+                "step can end an episode. Give whole episodes, or use a discount below 1."
+            )
+        return counts * (mdp.start @ ~mdp.terminal / outflow)
+
+    def consistent(self, slack: float | None = None) -> PolicySet:
+        """The policies of Υ, which stray from the frequencies of n visits by at most slack/√n.
+
+        By default, demonstrations that never disagree are taken for a deterministic expert's.
+        """
+        states, available = self.states, self.mdp.available
+        if slack is None and not self.disagreements:
+            return PolicySet.taking(self.cloned > 0)
+        if slack is None:
+            slack = 0.0 if self._visits.steps is None else _DEFAULT_SLACK
+        width = checks.number("slack", slack, 0) / np.sqrt(row_sum(self.counts[states]))[:, None]
+        least = np.maximum(self.cloned[states] - width, 0)
+        most = np.minimum(self.cloned[states] + width, available[states])
+        return PolicySet(available, states, least, most)
+
+    def policy(self, occupancy: Array | None = None) -> TabularPolicy:
+        """The policy with this occupancy. In states that it never visits, the cloned one."""
+        probabilities = self.cloned.copy()
+        if occupancy is not None:
+            visits = row_sum(occupancy)
+            visited = visits > 1e-15 * visits.max()
+            probabilities[visited] = normalise_rows(occupancy[visited])
+        return TabularPolicy(probabilities, self.mdp.states, self.mdp.actions)
+
+    def details(self) -> dict[str, int]:
+        return {"demonstrated_states": len(self.states), "disagreeing_states": self.disagreements}

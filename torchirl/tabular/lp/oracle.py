@@ -1,0 +1,113 @@
+"""Linear optimisation over the occupancies of a policy set, by policy iteration."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from torchirl.core.arrays import Array, row_sum
+from torchirl.core.errors import InputError, TrainingError
+from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.lp.policy_set import PolicySet
+from torchirl.tabular.solves import DENSE_STATES, SparseLU, System, Systems
+
+_MAX_STEPS = 5000
+_LONGEST_EPISODE = 1e11
+
+SystemOf = Callable[[Array], System]
+
+
+class Best(NamedTuple):
+    """An optimal vertex of the policy set, and a return that no policy in the set exceeds."""
+
+    actions: Array
+    banded_rows: Array
+    bound: float
+
+
+def single_use_systems(mdp: TabularMDP) -> SystemOf:
+    """For many systems that each serve one solve, where a sparse LU never pays for itself."""
+    systems = Systems(mdp)
+    if mdp.n_states <= DENSE_STATES:
+        return systems
+    from torchirl.tabular.krylov import Krylov  # Compiled, so slow to import.
+
+    def iterative(policy: Array) -> System:
+        return Krylov(systems.matrix(policy), fallback=SparseLU)
+
+    # The first solve loads the compiled code, which belongs to start-up and not to training.
+    iterative(0 * mdp.uniform_policy).solve(mdp.start)
+    return iterative
+
+
+class Oracle:
+    """Unlike `Planner`, it keeps to bounds on the probabilities, and certifies its answer."""
+
+    def __init__(self, mdp: TabularMDP, policies: PolicySet, systems: SystemOf) -> None:
+        self.mdp, self.policies, self.systems = mdp, policies, systems
+        #: No policy in the set has more discounted visits than this, from any state.
+        self.horizon = 1 / (1 - mdp.discount) if mdp.discount < 1 else self._longest_episode()
+
+    @cached_property
+    def feature_sizes(self) -> Array:
+        """(K,) the order of magnitude of each entry of Φᵀu."""
+        matrix = self.mdp.features.matrix
+        means = abs(matrix).sum(axis=0) / matrix.shape[0]
+        return self.horizon * np.where(means > 0, means, means.max() or 1.0)
+
+    def occupancy(self, policy: Array) -> Array:
+        visits = self.systems(policy).solve(self.mdp.start, transposed=True, tolerance=1e-12)
+        return np.maximum(visits, 0)[:, None] * policy
+
+    def features(self, policy: Array) -> Array:
+        """(K,) Φᵀu."""
+        return self.mdp.features.expectation(self.occupancy(policy))
+
+    def maximise(self, reward: Array, guess: Array | None = None) -> Best:
+        """`reward` is (S, A), and `guess` a policy to begin with."""
+        solved = self._iterate(reward, guess)
+        if solved is None:
+            raise TrainingError("Planning did not converge. Use a discount further below 1.")
+        vertex, value, shortfall = solved
+        return Best(*vertex, float(self.mdp.start @ value + self.horizon * shortfall))
+
+    def _iterate(
+        self, reward: Array, guess: Array | None
+    ) -> tuple[tuple[Array, Array], Array, float] | None:
+        """The greedy vertex, the values, and the most that one more backup would add to them."""
+        mdp, policies = self.mdp, self.policies
+        reward = np.where(policies.allowed, reward, 0.0)
+        scale = np.abs(reward).max()
+        barred = np.where(policies.allowed, reward, -np.inf)
+        # Later steps repair what a loose solve leaves, as long as it beats the horizon.
+        loose = max(0.1 * (1 - mdp.discount), 1e-8)
+        value = np.zeros(mdp.n_states)
+        if guess is not None:
+            value = self.systems(guess).solve(row_sum(guess * reward), tolerance=loose**2)
+
+        for _ in range(_MAX_STEPS):
+            size = np.abs(value).max()
+            if not size <= _LONGEST_EPISODE * scale:
+                break
+            ahead = mdp.expected_next(mdp.discount * value)
+            vertex = policies.greedy(barred + ahead)
+            policy = policies.policy(*vertex)
+            ahead += reward
+            residual = np.einsum("sa,sa->s", policy, ahead) - value
+            error = np.abs(residual).max()
+            if error <= 1e-11 * scale + 1e-14 * size:
+                return vertex, value, max(residual.max(), 0.0)
+            tolerance = min(loose, max(error / scale, 1e-12 * scale / error))
+            value = value + self.systems(policy).solve(residual, tolerance=tolerance)
+        return None
+
+    def _longest_episode(self) -> float:
+        solved = self._iterate(np.ones(self.mdp.shape), None)
+        if solved is None:
+            raise InputError(
+                "At discount 1 the occupancies are unbounded, since some policy never ends its "
+                "episode. Use a discount below 1."
+            )
+        _, lengths, shortfall = solved
+        return lengths.max() / (1 - shortfall)
