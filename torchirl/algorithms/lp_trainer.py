@@ -97,7 +97,8 @@ class LPTrainer(Trainer):
 
     def _work(self) -> Iterator[None]:
         problem = yield from self._formulate()
-        for self._solution in self._solver.solve(problem, self.tolerance):  # noqa: B020
+        for solution in self._solver.solve(problem, self.tolerance):
+            self._solution: Solution | None = solution
             yield
 
     def _advance(self) -> Metrics:
@@ -140,7 +141,7 @@ class LPTrainer(Trainer):
         self._journal = journal = Journal(state["journal"])
         self._columns = Columns(self._oracle, journal)
         self._solver = self._columns if self._method == "columns" else Direct(self._oracle, journal)
-        self._solution: Solution | None = None
+        self._solution = None
         self._details: dict[str, Any] = {}
         self._warnings: list[str] = []
         self._steps = self._work()

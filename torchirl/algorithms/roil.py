@@ -27,6 +27,12 @@ class ROIL(LPTrainer):
     slack: float | None = None
 
     def _prepare(self) -> Oracle:
+        count = self.env.features.count
+        checks.fits_in_memory(
+            f"Two plans for each of {count:,} features",
+            2 * count * (self.env.n_states + 8 * count),
+            "Give fewer features.",
+        )
         if self.eta is not None:
             if checks.number("eta", self.eta) < 1:
                 raise InputError(

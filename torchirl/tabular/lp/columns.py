@@ -11,8 +11,9 @@ from torchirl.tabular.lp.journal import Journal, Work
 from torchirl.tabular.lp.minimax import ROUNDING, Minimax, MinimaxProgram, Solution
 from torchirl.tabular.lp.oracle import Oracle
 
-# A known policy is a good start for planning if its reward has at least this cosine with the new.
+# Planning starts from a recent policy, if its reward has at least this cosine with the new one.
 _SIMILAR = 0.5
+_RECENT = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Columns:
         direction = weights * self.oracle.feature_sizes
         direction /= np.linalg.norm(direction) or 1.0
         self._columns.append(Column(**self.journal.recall(self._plan, weights, direction)))
-        self._directions = np.vstack([self._directions, direction])
+        self._directions = np.vstack([self._directions, direction])[-_RECENT:]
         return self._columns[-1]
 
     def optima(self, rewards: Array) -> Work[Array]:
@@ -78,7 +79,7 @@ class Columns:
             lower = max(lower, offset - (column.bound if column else 0.0))
             gap = max(objective - lower, 0.0)
             gain = weights @ column.features - (known @ weights).max() if column else 0.0
-            is_final = (
+            is_final = bool(
                 gap + problem.target_error <= relative * abs(objective) + absolute + master.rounding
                 or gain <= ROUNDING * np.abs(weights) @ sizes
             )
@@ -92,7 +93,7 @@ class Columns:
     def _plan(self, weights: Array, direction: Array) -> Tree:
         oracle, cosines, guess = self.oracle, self._directions @ direction, None
         if cosines.max(initial=0) >= _SIMILAR:
-            guess = self.policy(self._columns[cosines.argmax()])
+            guess = self.policy(self._columns[cosines.argmax() - len(cosines)])
         actions, rows, bound = oracle.maximise(oracle.mdp.features.reward(weights), guess)
         return {
             "actions": actions.astype(np.min_scalar_type(oracle.mdp.n_actions)),

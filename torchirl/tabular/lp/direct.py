@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from scipy import sparse
@@ -37,17 +38,21 @@ class Direct:
 
     def solve(self, problem: Minimax, *_tolerances: float) -> Iterator[Solution]:
         """One solution, as exact as HiGHS makes it."""
-        found = self._journal.recall(self._solve, problem)
+        found = self._journal.recall(self._solve, problem, 0.0)
+        if found["gap"] > found["noise"]:
+            # Features of very different sizes need a second try, in the units of the optimum.
+            again = self._journal.recall(self._solve, problem, abs(found["objective"]))
+            found = min(found, again, key=itemgetter("gap"))
 
         def occupancy() -> Array:
             return self._oracle.occupancy(self._policy(found["pairs"], found["visits"]))
 
         yield Solution(found["objective"], found["gap"], found["noise"], occupancy)
 
-    def _solve(self, problem: Minimax) -> Tree:
+    def _solve(self, problem: Minimax, regret_size: float) -> Tree:
         oracle, features = self._oracle, self._oracle.mdp.features
         rows, low, high = self._constraints
-        program = MinimaxProgram(problem, oracle.feature_sizes, low, high)
+        program = MinimaxProgram(problem, oracle.feature_sizes, low, high, regret_size)
         owners = self._pairs if features.by_action else self._pairs // oracle.mdp.n_actions
         program.add_variables(sparse.csr_array(features.matrix[owners]), rows)
         visits, (weights, offset, noise) = program.solve()

@@ -9,12 +9,8 @@ from scipy import sparse
 from torchirl.core.arrays import Array
 from torchirl.core.errors import TrainingError
 
-_OPTIONS = {
-    "output_flag": False,
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-    "small_matrix_value": 1e-12,
-}
+# An ill-conditioned program may not meet the first. Callers certify what they get themselves.
+_TOLERANCES = (1e-10, 1e-9, 1e-7)
 _PRIMAL_SIMPLEX = 4
 
 
@@ -23,8 +19,8 @@ class LinearProgram:
 
     def __init__(self, row_low: Array, row_high: Array) -> None:
         self._highs = highspy.Highs()
-        for name, value in _OPTIONS.items():
-            self._set(name, value)
+        self._set("output_flag", False)
+        self._set("small_matrix_value", 1e-12)
         starts, nothing = np.zeros(len(row_low), dtype=np.int32), np.zeros(0)
         added = self._highs.addRows(len(row_low), row_low, row_high, 0, starts, nothing, nothing)
         _check(added, "the bounds of the rows")
@@ -38,18 +34,19 @@ class LinearProgram:
 
     def solve(self) -> tuple[Array, Array]:
         """The optimal x, and the duals of the rows."""
-        if not self._run():
-            # Simplex can lose its way in nearly parallel columns, where a barrier method does not.
+        for tolerance in _TOLERANCES:
+            self._set("primal_feasibility_tolerance", tolerance)
+            self._set("dual_feasibility_tolerance", tolerance)
+            if self._run():
+                break
+            status = self._highs.modelStatusToString(self._highs.getModelStatus())
             self._highs.clearSolver()
-            self._set("solver", "ipm")
-            if not self._run():
-                status = self._highs.modelStatusToString(self._highs.getModelStatus())
-                raise TrainingError(
-                    f"HiGHS did not solve a linear program: its status is {status!r}. "
-                    "Bring the features to similar scales, or try the other algo.solver."
-                )
+        else:
+            raise TrainingError(
+                f"HiGHS did not solve a linear program: its status is {status!r}. "
+                "Bring the features to similar scales, or try the other algo.solver."
+            )
         # New columns leave the basis feasible, so primal simplex goes on from it best.
-        self._set("solver", "simplex")
         self._set("simplex_strategy", _PRIMAL_SIMPLEX)
         solution = self._highs.getSolution()
         return np.array(solution.col_value), np.array(solution.row_dual)

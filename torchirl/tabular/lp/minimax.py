@@ -72,11 +72,19 @@ class MinimaxProgram:
     """The program in HiGHS, over variables x ≥ 0 that the caller adds with rows of its own.
 
     HiGHS's tolerances are absolute, so features and regrets are measured in their own `sizes`.
+    Where the optimum's size is known, `regret_size` keeps smaller rewards from magnifying it.
     """
 
-    def __init__(self, problem: Minimax, sizes: Array, own_low: Array, own_high: Array) -> None:
+    def __init__(
+        self,
+        problem: Minimax,
+        sizes: Array,
+        own_low: Array,
+        own_high: Array,
+        regret_size: float = 0.0,
+    ) -> None:
         self._problem, self._sizes = problem, sizes
-        self._regret_sizes = rows = abs(problem.rewards) @ sizes
+        self._regret_sizes = rows = np.maximum(abs(problem.rewards) @ sizes, regret_size)
         self._unit = np.sqrt(rows.min() * rows.max())
         self.rounding = ROUNDING * rows.max()
         count = len(sizes)
