@@ -12,7 +12,9 @@ defaults:
 seed: 0
 device: cpu
 checkpoint_seconds: 30
-resume: null
+start: null  # a run whose policy to begin from
+trust: false  # whether a saved policy or reward may import the user code that it names
+resume: null  # a stopped run to go on with
 
 hydra:
   output_subdir: null

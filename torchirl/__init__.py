@@ -8,6 +8,15 @@ from typing import Any
 
 _MODULES = {
     "algorithms.lpal": ["LPAL"],
+    "algorithms.airl": ["AIRL"],
+    "algorithms.bc": ["BC"],
+    "algorithms.rl": ["RL"],
+    "algorithms.gail": ["GAIL"],
+    "algorithms.reirl": ["REIRL", "RobustREIRL"],
+    "algorithms.sampled_mce": ["SampledMCE"],
+    "rl.ppo": ["PPO"],
+    "rl.sac": ["SAC"],
+    "envs.simulated.builders": ["acrobot", "cartpole", "gaussian_grid", "mountain_car", "pendulum"],
     "algorithms.mce": ["MCE", "RobustMCE"],
     "algorithms.nbc": ["NBC"],
     "algorithms.roil": ["ROIL"],

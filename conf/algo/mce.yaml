@@ -1,7 +1,6 @@
 # @package _global_
 # Maximum causal entropy IRL: a reward from a model and a log, with standard errors.
 defaults:
-  - override /reward: linear
   - override /env: two_danger
 
 algo:

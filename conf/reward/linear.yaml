@@ -1,2 +1,3 @@
 # One weight for each feature.
 _target_: torchirl.Linear
+features: null

@@ -1,1 +1,1 @@
-# For algorithms that have no choice of reward.
+# The algorithm's own choice of reward, if it has one.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from torchirl.algorithms.dispatch import hand_over
 from torchirl.algorithms.mce_recipe import make_recipe
 from torchirl.algorithms.mce_report import describe_fit
 from torchirl.core import checks
@@ -29,9 +30,10 @@ class MCE(Trainer):
     """Fits a reward under which a soft-optimal policy behaves as the expert did.
 
     Args:
-        env: The learner's model.
+        env: The learner's model. Given a simulator, or `rl`, this becomes `SampledMCE`.
         demos: Episodes, with or without actions, or an exact occupancy.
         reward: "linear", "mlp", an `MLP`, or a torch module from (N, K) features to N rewards.
+            By default it is linear with a model, and a network with a simulator.
         alpha: The chance that the player, not the opponent, moves; or "auto".
         objective: "likelihood" of the actions, "occupancy" matching, or "auto": the first where
             actions are recorded.
@@ -44,10 +46,10 @@ class MCE(Trainer):
         cluster: Whether the likelihood's standard errors allow for dependence within episodes.
     """
 
-    env: TabularMDP
+    env: Any
     demos: Demonstrations | Occupancy
     _: KW_ONLY
-    reward: Any = "linear"
+    reward: Any = None
     alpha: float | str = 1.0
     objective: str = "auto"
     opponent_temperature: float = 0.0
@@ -56,11 +58,25 @@ class MCE(Trainer):
     learning_rate: float | None = None
     max_iterations: int | None = None
     cluster: bool = False
+    rl: Any = None
+    start: Any = None
     seed: int = 0
     device: str = "cpu"
 
+    def __new__(cls, env: Any, demos: Any, **settings: Any) -> Any:
+        if isinstance(env, TabularMDP) and settings.get("rl") is None:
+            return super().__new__(cls)
+        from torchirl.algorithms.sampled_mce import SampledMCE
+
+        # Sampling offers the occupancy objective alone, and no way to choose α.
+        implied = [("objective", "occupancy"), ("objective", "auto"), ("alpha", "auto")]
+        rest = {name: value for name, value in settings.items() if (name, value) not in implied}
+        return hand_over(cls, SampledMCE, (env, demos), rest)
+
     def __post_init__(self) -> None:
         super().__init__()
+        if self.start is not None:
+            raise InputError("Exact planning has no use for start. Leave it out, or set rl=ppo.")
         self._visits = visits = count_visits(self.env, self.demos)
         objective = OBJECTIVES[self._objective_name()](self.env, visits)
         self._recipe = make_recipe(self, objective, visits)

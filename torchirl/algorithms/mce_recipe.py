@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def make_recipe(settings: "MCE", objective: Objective, visits: Visits) -> Recipe:
-    mdp, form = settings.env, reward_form(settings.reward)
+    mdp, form = settings.env, reward_form("linear" if settings.reward is None else settings.reward)
     rng = random_stream(settings.seed, "reward")
     scales = feature_scales(mdp.features, visits.counts.any(axis=1, keepdims=True) & mdp.available)
     family: RewardFamily = LinearReward(mdp.features, scales)
@@ -31,6 +31,8 @@ def make_recipe(settings: "MCE", objective: Objective, visits: Visits) -> Recipe
         family = _network(form, mdp.features, rng, settings.device)
     elif settings.device != "cpu":
         raise InputError("A linear reward is fitted on the CPU. Leave device out.")
+    elif form.features is not None:
+        raise InputError("A tabular model brings its own features. Leave reward.features out.")
 
     ridge, firm_ridge = _default_ridges(
         form, mdp.features, visits.n_episodes, float(objective.target.sum())
@@ -66,10 +68,13 @@ def _default_ridges(
 
 
 def _network(form: Any, features: Features, rng: Any, device: str) -> RewardFamily:
+    from torchirl.models.feature_reward import FeatureReward
     from torchirl.models.flat import FlatNetwork
-    from torchirl.models.mlp import FeatureReward
+    from torchirl.models.networks import make_network
 
     inputs = features.matrix
+    if isinstance(form, MLP) and form.network is not None:
+        form = make_network([features.count, 1], [], rng, custom=form.network)
     if isinstance(form, MLP):
         return FlatNetwork(FeatureReward(inputs, form.widths([32]), rng), inputs, device)
     return FlatNetwork(form, inputs if features.count > 300 else features.dense(), device)

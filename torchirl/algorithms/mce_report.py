@@ -21,12 +21,13 @@ def describe_fit(fit: Fit, visits: Visits, cluster: bool) -> dict[str, Any]:
     point, mdp = fit.point, fit.point.problem.planner.mdp
     parameters = point.problem.family.named(point.parameters)
     values = point.values.reshape(mdp.shape) if mdp.features.by_action else point.values
+    named = None if mdp.features.one_per_state else mdp.features.names
     gap = point.feature_gap
     details: dict[str, Any] = {"reachable": not fit.unreachable, "prior": point.problem.ridge**-0.5}
     warnings: list[str] = []
     outcome = {
         "policy": TabularPolicy(point.plan.policy, mdp.states, mdp.actions),
-        "reward": TabularReward(values, mdp.states, mdp.actions, parameters),
+        "reward": TabularReward(values, mdp.states, mdp.actions, parameters, named),
         "alpha": fit.alpha,
         "feature_gap": gap,
         "details": details,

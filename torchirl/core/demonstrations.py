@@ -27,6 +27,7 @@ class Demonstrations:
         state_labels, action_labels: Where given, the arrays above hold positions in these.
         source, lines: The file and each step's line in it, for messages.
         recorded_return: The mean return of all the episodes in the file, for scoring only.
+        sampled_from: After subsampling, the whole episodes, which alone show how often they end.
     """
 
     observations: Array
@@ -40,6 +41,7 @@ class Demonstrations:
     source: str = "the demonstrations"
     lines: Array | None = None
     recorded_return: float | None = None
+    sampled_from: "Demonstrations | None" = None
 
     def __post_init__(self) -> None:
         if len(self) == 0:
@@ -176,6 +178,7 @@ class Demonstrations:
             final_observations=self.next_observations,
             has_final=self.has_next,
             terminated=terminated,
+            sampled_from=self,
         )
         return single_steps.select(np.flatnonzero(kept))
 

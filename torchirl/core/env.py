@@ -29,6 +29,12 @@ class Env(ABC):
     observation_space: Space
     action_space: Space
     time_limit: int
+    #: The steps that each copy has taken. Raising them cuts the running episodes short.
+    clocks: Array
+
+    def ends_at(self, observations: Array) -> Array | None:
+        """Whether episodes terminate on reaching these observations; None if that is unknown."""
+        return None
 
     @abstractmethod
     def reset(self, count: int, rng: np.random.Generator) -> Array:
@@ -53,12 +59,12 @@ class ArrayEnv(Env):
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self._rng = rng
         self._states = self.draw_starts(count, rng)
-        self._clocks = np.zeros(count, dtype=np.int64)
+        self.clocks = np.zeros(count, dtype=np.int64)
         return self.observe(self._states)
 
     def step(self, actions: Array) -> Step:
         states, rewards, terminated = self.advance(self._states, actions, self._rng)
-        clocks = self._clocks + 1
+        clocks = self.clocks + 1
         truncated = (clocks >= self.time_limit) & ~terminated
         observations = reached = self.observe(states)
         ended = terminated | truncated
@@ -67,18 +73,18 @@ class ArrayEnv(Env):
             states[ended] = self.draw_starts(int(ended.sum()), self._rng)
             clocks[ended] = 0
             observations = self.observe(states)
-        self._states, self._clocks = states, clocks
+        self._states, self.clocks = states, clocks
         return Step(reached, rewards, terminated, truncated, observations)
 
     def state_dict(self) -> Tree:
         return {
             "states": self._states,
-            "clocks": self._clocks,
+            "clocks": self.clocks,
             "rng": self._rng.bit_generator.state,
         }
 
     def load_state_dict(self, state: Tree) -> Array:
-        self._states, self._clocks = state["states"], state["clocks"]
+        self._states, self.clocks = state["states"], state["clocks"]
         self._rng.bit_generator.state = state["rng"]
         return self.observe(self._states)
 

@@ -45,12 +45,17 @@ class TabularPolicy:
 
 @dataclass(frozen=True, eq=False)
 class TabularReward:
-    """`values` is (S,) or (S, A). `parameters` holds the fitted weights or network, by name."""
+    """`values` is (S,) or (S, A).
+
+    `parameters` holds the fitted weights or network, and `features` names the columns that they
+    apply to; it is None for a reward that belongs to the states themselves.
+    """
 
     values: Array
     states: Labels
     actions: Labels
     parameters: dict[str, Array]
+    features: list[str] | None = None
 
     @property
     def table(self) -> Array:
@@ -68,11 +73,16 @@ class TabularReward:
 
     def to_tree(self) -> Tree:
         labels = _label_tree(self.states, self.actions)
-        return {"values": self.values, "parameters": self.parameters, **labels}
+        return {
+            "values": self.values,
+            "parameters": self.parameters,
+            "features": self.features,
+            **labels,
+        }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        return cls(tree["values"], *_labels_of(tree), tree["parameters"])
+        return cls(tree["values"], *_labels_of(tree), tree["parameters"], tree["features"])
 
 
 def _label_tree(states: Labels, actions: Labels) -> Tree:

@@ -10,14 +10,24 @@ from torchirl.core.errors import InputError
 
 @dataclass(frozen=True)
 class Linear:
-    """One weight for each feature."""
+    """One weight for each feature.
+
+    A tabular model brings its own. On a simulator, `features` is a function from raw observations
+    to (N, K), or its dotted name; by default, generic features serve.
+    """
+
+    features: Any = None
 
 
 @dataclass(frozen=True)
 class MLP:
-    """A network with these hidden widths; by default, those that suit the algorithm."""
+    """A network with these hidden widths; by default, those that suit the algorithm.
+
+    `network` is the user's own `network(inputs, outputs)` in their place, or its dotted name.
+    """
 
     hidden: Sequence[int] | None = None
+    network: Any = None
 
     def __post_init__(self) -> None:
         if self.hidden is not None:

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from torchirl.core.errors import InputError
 from torchirl.core.trainer import Trainer
 from torchirl.envs.task import Task
 from torchirl.experiment.demo_sources import hold_out
+from torchirl.experiment.saved import load_policy
 
 # Top-level settings that go to the trainer, with the value that means "not set".
-_SHARED = {"reward": {}, "rl": {}, "device": "cpu"}
+_SHARED: Tree = {"reward": {}, "rl": {}, "device": "cpu", "start": None}
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,22 @@ def build_setting(config: Tree) -> Setting:
 def build_trainer(config: Tree, setting: Setting) -> Trainer:
     name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
     chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
-    for key in sorted((chosen.keys() | ({"demos"} if config["demos"] else set())) - wanted.keys()):
+    for key in sorted((chosen.keys() | ({"demos"} if config["demos"] else set())) - set(wanted)):
         raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
     if "demos" in wanted and setting.demos is None:
         raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")
     with _where_it_began(config):
         parts = {key: _built(key, value) for key, value in chosen.items()}
-        context = {"env": setting.task.env, "demos": setting.demos, "seed": config["seed"]}
+        if "start" in parts:
+            parts["start"] = load_policy(parts["start"], trust=config["trust"])
+        task = setting.task
+        context = {
+            "env": task.env,
+            "demos": setting.demos,
+            "seed": config["seed"],
+            # Like all context, this reaches only a trainer that asks for it by name: RL.
+            "true_reward": getattr(task, "reward", None),
+        }
         return build("algo", config["algo"], **context, **parts)
 
 
@@ -67,10 +77,14 @@ def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
             arguments[name] = _built(f"{group}.{name}", value)
     positional = arguments.pop("_args_", [])
     try:
-        inspect.signature(target).bind(*positional, **arguments)
+        return target(*positional, **arguments)
     except TypeError as error:
-        raise InputError(f"{group} {error}. Its settings are {', '.join(parameters)}.") from None
-    return target(*positional, **arguments)
+        # With no deeper frame, it was the call itself that the arguments did not fit.
+        if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+            raise
+        raise InputError(
+            f"In {group}, {error}. The settings are {', '.join(parameters)}."
+        ) from None
 
 
 def _built(name: str, value: Any) -> Any:
@@ -88,8 +102,11 @@ def _target(group: str, spec: Any) -> Callable[..., Any]:
         ) from error
 
 
-def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(target).parameters
+def _parameters(target: Callable[..., Any]) -> list[str]:
+    if is_dataclass(target):
+        # Its signature may be that of a `__new__` that only dispatches.
+        return [field.name for field in fields(target)]
+    return list(inspect.signature(target).parameters)
 
 
 def _where_it_began(config: Tree) -> chdir[Path]:

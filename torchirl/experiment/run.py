@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import TrainingError
-from torchirl.core.trainer import Metrics, Result, Trainer
+from torchirl.core.trainer import Status, Trainer
 from torchirl.experiment.assembly import build_setting, build_trainer
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import judge
@@ -32,8 +32,15 @@ def run(config: Tree, folder: RunFolder) -> Tree:
         rows = checkpoint["metrics"] if checkpoint else []
         title = config["names"]["algo"]
         with closing(Logbook(folder.path, title, trainer.planned_iterations, rows)) as logbook:
-            result = _train(trainer, folder, logbook, interval, stop)
-            save_result(folder.path, result, getattr(setting.task.env, "available", None))
+            available = getattr(setting.task.env, "available", None)
+            try:
+                _train(trainer, folder, logbook, interval, stop)
+            except TrainingError as error:
+                # A trainer that fails has gone back to its last good state.
+                save_result(folder.path, trainer.result(), available)
+                raise TrainingError(f"{error} The last good policy is in {folder.path}.") from error
+            result = trainer.result()
+            save_result(folder.path, result, available)
             scores, figures = judge(setting, result.policy, config["seed"])
             known = {name: x for name, x in score_fields(scores).items() if x is not None}
             logbook.add_scalars("test", known)
@@ -44,29 +51,22 @@ def run(config: Tree, folder: RunFolder) -> Tree:
 
 def _train(
     trainer: Trainer, folder: RunFolder, logbook: Logbook, interval: float, stop: threading.Event
-) -> Result:
-    due = time.monotonic() + interval
-
-    def save() -> None:
-        nonlocal due
+) -> None:
+    def save() -> float:
         folder.save_checkpoint({"trainer": trainer.state_dict(), "metrics": logbook.rows})
         logbook.write_table()
-        due = time.monotonic() + interval
+        return time.monotonic() + interval
 
-    def on_step(metrics: Metrics) -> bool:
-        logbook.add(metrics)
-        if time.monotonic() >= due:
+    due = time.monotonic() + interval
+    while trainer.status is Status.RUNNING and not stop.is_set():
+        try:
+            logbook.add(trainer.step())
+        except TrainingError:
             save()
-        return stop.is_set()
-
-    try:
-        result = trainer.train(on_step)
-    except TrainingError as error:
-        # A trainer that fails goes back to its last good state.
-        save()
-        raise TrainingError(f"{error} The last good state is in {folder.path}.") from error
+            raise
+        if time.monotonic() >= due:
+            due = save()
     save()
-    return result
 
 
 @contextmanager

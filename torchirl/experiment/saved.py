@@ -15,19 +15,21 @@ from torchirl.experiment.archive import load_tree, replacing, save_tree
 
 # Files name a kind, never a module, so that opening one can run none but this code.
 _KINDS = {
+    "NeuralPolicy": "torchirl.models.policy",
+    "NeuralReward": "torchirl.models.reward",
     "TabularPolicy": "torchirl.core.policy",
     "TabularReward": "torchirl.core.policy",
 }
 
 
-def load_policy(run: str | os.PathLike[str]) -> Policy:
-    """The policy that a run delivered."""
-    return _load(Path(run), "policy")
+def load_policy(run: str | os.PathLike[str], *, trust: bool = False) -> Policy:
+    """The policy that a run delivered. `trust` lets it import the user code that it names."""
+    return _load(run, "policy", trust)
 
 
-def load_reward(run: str | os.PathLike[str]) -> Reward:
-    """The reward that a run recovered."""
-    return _load(Path(run), "reward")
+def load_reward(run: str | os.PathLike[str], *, trust: bool = False) -> Reward:
+    """The reward that a run recovered. `trust` lets it import the user code that it names."""
+    return _load(run, "reward", trust)
 
 
 def save_result(folder: Path, result: Result, available: Array | None) -> None:
@@ -53,7 +55,10 @@ def _write_table(
         write_csv(file, {**labels, name: table[available]})
 
 
-def _load(run: Path, name: str) -> Any:
+def _load(folder: Any, name: str, trust: bool) -> Any:
+    if folder is None:
+        raise InputError(f"Name the run that holds the {name}, as in reward.run=RUN.")
+    run = Path(str(folder))
     path = run / f"{name}.npz"
     if not path.is_file():
         if (run / "result.json").is_file():
@@ -62,4 +67,9 @@ def _load(run: Path, name: str) -> Any:
     tree = load_tree(path)
     if tree.get("kind") not in _KINDS:
         raise InputError(f"{path} holds a kind of {name} that this torchirl lacks. Upgrade it.")
+    if tree.get("user_code") and trust is not True:
+        raise InputError(
+            f"The {name} in {run} is built on {tree['user_code']}, which loading would import and "
+            "call. If you trust the run, pass trust=True (trust=true in a command)."
+        )
     return pkgutil.resolve_name(f"{_KINDS[tree['kind']]}:{tree['kind']}").from_tree(tree)

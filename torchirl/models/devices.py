@@ -19,9 +19,14 @@ def checked_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def threads_for(module: torch.nn.Module, rows: int) -> int:
+    """A second thread pays only once a pass takes far longer than waking it."""
+    work = rows * sum(parameter.numel() for parameter in module.parameters())
+    return torch.get_num_threads() if work > 2e7 else 1
+
+
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Small networks run fastest on one thread, which also makes results the same everywhere."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
-from torchirl.models.devices import checked_device, torch_threads
+from torchirl.models.devices import checked_device, threads_for, torch_threads
+from torchirl.models.weights import flat_gradient, flatten_parameters, to_array, weights_of
 
 
 class FlatNetwork:
@@ -38,26 +39,22 @@ class FlatNetwork:
         self._parameters = [part for part in self.module.parameters() if part.requires_grad]
         if not self._parameters:
             raise InputError("The reward network has no parameters to train.")
-        self._flat = nn.utils.parameters_to_vector(self._parameters).detach()
-        # This makes each parameter a view of the flat vector, so one copy sets them all.
-        nn.utils.vector_to_parameters(self._flat, self._parameters)
-        self.initial = self._flat.cpu().numpy().copy()
-        self._threads = 1 if features.shape[0] < 10_000 else torch.get_num_threads()
+        self._flat = flatten_parameters(self._parameters)
+        self.initial = to_array(self._flat)
+        self._threads = threads_for(self.module, features.shape[0])
 
     def values(self, parameters: Array) -> Array:
-        return self._forward(parameters).detach().cpu().numpy().copy()
+        return to_array(self._forward(parameters))
 
     def pull_back(self, parameters: Array, by_value: Array) -> Array:
-        outputs = self._forward(parameters)
-        weighted = outputs @ torch.from_numpy(by_value).to(outputs.device)
-        with torch_threads(self._threads):
-            parts = torch.autograd.grad(weighted, self._parameters, materialize_grads=True)
-        self._latest = None
-        return torch.cat([part.reshape(-1) for part in parts]).cpu().numpy()
+        outputs, self._latest = self._forward(parameters), None
+        with torch.enable_grad(), torch_threads(self._threads):
+            weighted = outputs @ torch.from_numpy(by_value).to(outputs.device)
+            return to_array(flat_gradient(weighted, self._parameters))
 
     def named(self, parameters: Array) -> dict[str, Array]:
         self._forward(parameters)
-        return {name: part.cpu().numpy().copy() for name, part in self.module.state_dict().items()}
+        return weights_of(self.module)
 
     def _forward(self, parameters: Array) -> Tensor:
         if self._latest is None or self._latest[0] is not parameters:

@@ -51,8 +51,12 @@ class Acrobot(Simulator):
         end = start + SECONDS_A_STEP / 6 * (k1 + 2 * (k2 + k3) + k4)
         end[:2] = wrap_angle(end[:2])
         end[2:] = end[2:].clip(-MAX_SPINS, MAX_SPINS)
-        above_bar = np.cos(end[0]) + np.cos(end[0] + end[1]) < -1
+        above_bar = self.ends_at(self.observe(end.T))
         return end.T, above_bar - 1.0, above_bar
+
+    def ends_at(self, observations: Array) -> Array:
+        shoulder_cos, shoulder_sin, elbow_cos, elbow_sin, _, _ = observations.T
+        return shoulder_cos * (1 + elbow_cos) - shoulder_sin * elbow_sin < -1
 
     def observe(self, states: Array) -> Array:
         shoulder, elbow, *spins = states.T

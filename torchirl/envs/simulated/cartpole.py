@@ -50,8 +50,10 @@ class CartPole(Simulator):
         turning = (self.gravity * sin - push * cos) / (4 / 3 * self.half_length - offset * cos**2)
         rates = columns(speed, push - offset * turning * cos, spin, turning)
         states = states + SECONDS_A_STEP * rates
-        failed = (abs(states[:, 0]) > MAX_POSITION) | (abs(states[:, 2]) > MAX_ANGLE)
-        return states, np.ones(len(states)), failed
+        return states, np.ones(len(states)), self.ends_at(states)
+
+    def ends_at(self, observations: Array) -> Array:
+        return (abs(observations[:, 0]) > MAX_POSITION) | (abs(observations[:, 2]) > MAX_ANGLE)
 
     def make_expert(self) -> Policy:
         # Move under the pole, while leaning it a little towards the middle of the track.

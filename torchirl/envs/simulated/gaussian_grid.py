@@ -48,9 +48,12 @@ class GaussianGrid(Simulator):
             moves = np.where(slipped, -SLIP_LENGTH / radius * states, moves)
         states = (states + moves).clip(-1, 1)
         x, y = states.T
-        arrived = (x >= GOAL_EDGE) & (y <= -GOAL_EDGE)
+        arrived = self.ends_at(states)
         peak = 80 * np.exp(-8 * (x**2 + y**2))
         return states, 10.0 * arrived - (x - 1) ** 2 - (y + 1) ** 2 - peak, arrived
+
+    def ends_at(self, observations: Array) -> Array:
+        return (observations[:, 0] >= GOAL_EDGE) & (observations[:, 1] <= -GOAL_EDGE)
 
     def make_expert(self) -> Policy:
         # Every move leads from a node to a node, so only the slips are interpolated.

@@ -52,16 +52,16 @@ class GymEnv(Env):
     def step(self, actions: Array) -> Step:
         pairs = zip(self._copies, self._one_by_one(actions), strict=True)
         seen, rewards, over, cut, _ = zip(*[env.step(a) for env, a in pairs], strict=True)
-        self._clocks += 1
+        self.clocks += 1
         terminated = np.array(over, dtype=bool)
-        ended = terminated | np.array(cut, dtype=bool) | (self._clocks >= self.time_limit)
+        ended = terminated | np.array(cut, dtype=bool) | (self.clocks >= self.time_limit)
         # Stacked before any reset, which may overwrite the array that a step returned.
         observations = reached = _stack(self._observed, seen)
         if ended.any():
             starts = [self._copies[index].reset()[0] for index in np.flatnonzero(ended)]
             observations = reached.copy()
             observations[ended] = _stack(self._observed, starts)
-            self._clocks[ended] = 0
+            self.clocks[ended] = 0
         paid = np.array(rewards, dtype=float).reshape(len(ended))
         return Step(reached, paid, terminated, ended & ~terminated, observations)
 
@@ -74,7 +74,7 @@ class GymEnv(Env):
         return self._start_all()
 
     def _start_all(self) -> Array:
-        self._clocks = np.zeros(len(self._copies), dtype=np.int64)
+        self.clocks = np.zeros(len(self._copies), dtype=np.int64)
         starts = [env.reset(seed=int(self._rng.integers(2**31)))[0] for env in self._copies]
         return _stack(self._observed, starts)
 

@@ -42,8 +42,11 @@ class MountainCar(Simulator):
         velocity = (velocity + push).clip(-MAX_SPEED, MAX_SPEED)
         position = (position + velocity).clip(WALL, END)
         velocity[(position == WALL) & (velocity < 0)] = 0
-        arrived = (position >= GOAL) & (velocity >= 0)
-        return columns(position, velocity), np.full(len(states), -1.0), arrived
+        states = columns(position, velocity)
+        return states, np.full(len(states), -1.0), self.ends_at(states)
+
+    def ends_at(self, observations: Array) -> Array:
+        return (observations[:, 0] >= GOAL) & (observations[:, 1] >= 0)
 
     def make_expert(self) -> Policy:
         grid = Grid(low=(WALL, -MAX_SPEED), high=(END, MAX_SPEED), size=151)

@@ -54,6 +54,9 @@ class Pendulum(Simulator):
         angle, spin = states.T
         return super().observe(columns(np.cos(angle), np.sin(angle), spin))
 
+    def ends_at(self, observations: Array) -> Array:
+        return np.zeros(len(observations), dtype=bool)
+
     def make_expert(self) -> Policy:
         grid = Grid(low=(-np.pi, -MAX_SPIN), high=(np.pi, MAX_SPIN), size=201)
         torques = np.linspace(-MAX_TORQUE, MAX_TORQUE, 5)[:, None]

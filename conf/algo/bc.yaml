@@ -1,0 +1,12 @@
+# @package _global_
+# Behavioural cloning: copy the actions, with no simulator steps.
+defaults:
+  - override /env: pendulum
+
+algo:
+  _target_: torchirl.BC
+  hidden: [64, 64]
+  network: null
+  learning_rate: 0.003
+  minibatch: 256
+  max_iterations: 1000

@@ -1,0 +1,12 @@
+# @package _global_
+# Relative-entropy IRL against an opponent, for an expert under other dynamics.
+defaults:
+  - override /rl: ppo
+  - override /env: gaussian_grid
+
+algo:
+  _target_: torchirl.RobustREIRL
+  alpha: 0.95
+  features: null
+  inputs: state
+  slack: 0.0

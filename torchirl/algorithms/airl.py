@@ -1,0 +1,70 @@
+"""Adversarial inverse RL (Fu et al. 2018).
+
+The discriminator's logit is g + γ v(s') − v(s) − log π(a|s). The potential v takes up what is
+particular to the dynamics, which leaves g as a reward that transfers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, logistic_loss
+from torchirl.algorithms.sampled.imitation import Expert
+from torchirl.core import checks
+from torchirl.core.errors import InputError
+from torchirl.core.seeds import random_stream
+from torchirl.models.networks import make_network
+from torchirl.models.policy import NeuralPolicy
+from torchirl.models.reward import NeuralReward
+from torchirl.rl.batch import Batch
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AIRL(ContrastTrainer):
+    def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "ShapedDiscriminator":
+        if self.demos.actions is None or not self.demos.has_next.any():
+            lacking = "actions" if self.demos.actions is None else "next observations"
+            raise InputError(
+                f"AIRL needs {lacking}, and the demonstrations have none. Give whole episodes "
+                "with actions, or use GAIL, which needs neither."
+            )
+        inputs = checks.choice("inputs", self.inputs, ["state", "state_action"])
+        model = self._reward_model(self.reward, inputs, policy, probe)
+        return ShapedDiscriminator(self, model, self._expert, policy, self._discount)
+
+
+class ShapedDiscriminator(ContrastReward):
+    """The player earns g and an entropy bonus. That is the logit but for the shaping, which
+    changes no policy's rank."""
+
+    temperature: float | None = 1.0
+
+    def __init__(
+        self,
+        settings: AIRL,
+        model: NeuralReward,
+        expert: Expert,
+        policy: NeuralPolicy,
+        discount: float,
+    ) -> None:
+        encoder, rng = model.encoder, random_stream(settings.seed, "potential")
+        potential = make_network(
+            [encoder.width, 64, 64, 1], encoder.images, rng, activation=nn.ReLU
+        )
+        self._potential = potential.to(encoder.gain.device)
+        super().__init__(settings, model, expert, self._potential)
+        self._policy, self._discount = policy, discount
+        self._usable = np.flatnonzero(expert.has_next)
+
+    def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
+        observations, actions, reached, terminated = (
+            np.concatenate(pair) for pair in list(zip(shown, played, strict=True))[:4]
+        )
+        both = self.model.encoder.encode(np.concatenate([observations, reached]))
+        here, there = self._potential(both).reshape(2, -1)
+        there = there.masked_fill(torch.from_numpy(terminated).to(there.device), 0.0)
+        with torch.no_grad():
+            log_density = self._policy.log_density(observations, actions)
+        return logistic_loss(rewards + self._discount * there - here - log_density)

@@ -1,0 +1,133 @@
+"""Relative-entropy IRL (Boularias et al. 2011), and its robust form (Viano et al. 2021).
+
+The reward is θ·φ. Sampled trajectories are reweighted by exp(θ·f(τ)) until their features match
+the expert's. As the samples come from the player, that θ is not the whole reward: it is the tilt
+from the player to the expert. Climbing it by small steps, round after round, adds the tilts up
+with a lag, and the player circles the expert. So each round solves for the tilt afresh, within
+a trust region, and the reward delivered is the mean of the tilts that shaped the player.
+"""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
+from torchirl.algorithms.sampled.stage import Stage
+from torchirl.core import checks
+from torchirl.core.arrays import Tree
+from torchirl.core.reward_forms import Linear
+from torchirl.core.trainer import Metrics
+from torchirl.models.linear_reward import LinearOnRows, UserLinear
+from torchirl.models.policy import NeuralPolicy
+from torchirl.models.reward import NeuralReward
+from torchirl.models.weights import to_array
+from torchirl.rl.batch import Batch
+
+# Trajectories are cut to this many steps, as whole episodes leave one sample all the weight.
+_FRAGMENT = 8
+_DUAL_STEPS = 8
+_MOST_EXPERT_STEPS = 50_000
+# The share of the trust region that ignores how features correlate. Without it the tilt
+# becomes a density ratio, which is flat wherever the expert is not and so gives no direction.
+_BLUR = 0.3
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class REIRL(SampledImitation):
+    """Args:
+    features: A function from raw observations to (N, K) features, or its dotted name. Unless
+        `inputs` is "state", it also gets the actions or next observations. Default: generic ones.
+    inputs: What the features read: "state", "state_action" or "transition".
+    slack: How closely features need match, in standard deviations: the paper's ε.
+    """
+
+    features: Any = None
+    inputs: str = "state"
+    slack: float = 0.0
+
+    def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "Tilt":
+        model = self._reward_model(Linear(self.features), self.inputs, policy, probe)
+        return Tilt(model, self._expert, checks.number("slack", self.slack, 0))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RobustREIRL(REIRL):
+    """`REIRL` with an opponent."""
+
+    alpha: float = 0.95
+
+
+class Tilt(ImitationReward):
+    def __init__(self, model: NeuralReward, expert: Expert, slack: float) -> None:
+        super().__init__(model, expert)
+        assert isinstance(model.network, LinearOnRows)
+        self._linear, self._slack = model.network.requires_grad_(False), slack
+        shown = self._features(
+            expert.steps.take(self._usable[:: len(self._usable) // _MOST_EXPERT_STEPS + 1])
+        )
+        self._target = shown.mean(dim=0)
+        self._shown_spread = _second_moment(shown - self._target)
+        # The weights, the absorbing reward and a 1, each summed over the rounds.
+        self._sums = self._target.new_zeros(len(self._target) + 2)
+
+    def update(self, batch: Batch, progress: float) -> Metrics:
+        metrics = super().update(batch, progress)
+        # The player's steps shrink as the budget is spent, and so does each round's say.
+        self._sums += (1 - progress) * torch.cat(
+            [self._linear.weights, self._sums.new_tensor([metrics["absorbing_reward"], 1])]
+        )
+        return metrics
+
+    def _fit(self, recent: Batch, progress: float) -> tuple[Metrics, float]:
+        """Ascend the dual, θ·f_E − log Σ exp θ·f(τ) − ε‖θ‖₁ − θᵀMθ / 2, with M the trust region."""
+        played = self._features(recent.flat()) - self._target
+        length = min(_FRAGMENT, len(recent.own))
+        by_time = played.reshape(*recent.own.shape, -1)[len(recent.own) % length :]
+        trajectories = by_time.unflatten(0, (-1, length)).mean(dim=1).flatten(0, 1)
+        spread = (self._shown_spread + _second_moment(played)) / 2
+        variances = spread.diagonal() + 1e-8
+        metric = spread + torch.diag(_BLUR * len(variances) * variances)
+        factor = torch.linalg.cholesky(metric)
+
+        tilt = torch.zeros_like(self._target)
+        for _ in range(_DUAL_STEPS):
+            weights = (trajectories @ tilt).softmax(dim=0)
+            mismatch = -(weights @ trajectories)
+            excess = mismatch.sign() * (mismatch.abs() - self._slack * variances.sqrt()).relu()
+            tilt = tilt.lerp(torch.cholesky_solve(excess[:, None], factor).ravel(), 1 / 3)
+        # Only its direction matters to the player; a fixed size keeps it level with the endings.
+        self._linear.weights.copy_(tilt / (tilt @ metric @ tilt + 1e-12).sqrt())
+        neutral = (self._target + played.mean(dim=0) / 2) @ self._linear.weights
+        return {"effective_sample_size": float(1 / weights.square().sum())}, float(neutral)
+
+    def _features(self, steps: Batch) -> Tensor:
+        return self._linear.features(self._rows(steps))
+
+    def _delivered(self) -> NeuralReward:
+        model, means = copy.deepcopy(self.model), self._sums / self._sums[-1].clamp(min=1)
+        model.get_parameter("network.weights").copy_(means[:-2])
+        model.absorbing.copy_(means[-2])
+        return model
+
+    def outcome(self, stage: Stage) -> dict[str, Any]:
+        outcome, linear = super().outcome(stage), self._delivered().network
+        if isinstance(linear, UserLinear):
+            weights = (linear.weights * linear.encoder.gain).tolist()
+            outcome["weights"] = {f"feature_{k}": weight for k, weight in enumerate(weights)}
+        return outcome
+
+    def state_dict(self) -> Tree:
+        own = {"weights": to_array(self._linear.weights), "sums": to_array(self._sums)}
+        return super().state_dict() | own
+
+    def load_state_dict(self, state: Tree) -> None:
+        super().load_state_dict(state)
+        self._linear.weights.copy_(torch.from_numpy(state["weights"]))
+        self._sums.copy_(torch.from_numpy(state["sums"]))
+
+
+def _second_moment(rows: Tensor) -> Tensor:
+    return rows.T @ rows / len(rows)

@@ -1,0 +1,123 @@
+"""Plain RL, on the true reward or on one that an earlier run recovered."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from torchirl.algorithms.dispatch import hand_over
+from torchirl.core import checks
+from torchirl.core.arrays import Array, Tree
+from torchirl.core.errors import InputError
+from torchirl.core.mdp import TabularMDP
+from torchirl.core.policy import TabularPolicy, TabularReward
+from torchirl.core.trainer import Metrics, Status, Trainer
+from torchirl.tabular.planning import Planner
+
+
+@dataclass(eq=False, repr=False)
+class RL(Trainer):
+    """Plans exactly in a tabular model. On a simulator, or given `rl`, it becomes `SampledRL`.
+
+    Args:
+        reward: One that a run recovered. It is recomputed from this model's features, so changing
+            them asks what the expert would then do. Default: the true reward.
+        true_reward: (S, A) for a tabular model, which holds none itself.
+        temperature: The weight of the entropy bonus. Default: 1 for a recovered tabular reward,
+            as in its fit, and otherwise none.
+    """
+
+    env: Any
+    _: KW_ONLY
+    reward: Any = None
+    true_reward: Array | None = None
+    temperature: float | None = None
+    alpha: float = 1.0
+    rl: Any = None
+    start: Any = None
+    seed: int = 0
+    device: str = "cpu"
+
+    def __new__(cls, env: Any, **settings: Any) -> Any:
+        if isinstance(env, TabularMDP) and settings.get("rl") is None:
+            return super().__new__(cls)
+        from torchirl.algorithms.sampled_rl import SampledRL
+        from torchirl.envs.tabular.stepped import SteppedModel
+
+        true_reward = settings.pop("true_reward", None)
+        if isinstance(env, TabularMDP):
+            env = SteppedModel(env, _table(env, settings.pop("reward", None), true_reward))
+        return hand_over(cls, SampledRL, (env,), settings)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        if self.start is not None or self.device != "cpu":
+            raise InputError(
+                "Exact planning has no use for start or device. Leave them out, or set rl=ppo."
+            )
+        default = 0.0 if self.reward is None else 1.0
+        temperature = default if self.temperature is None else self.temperature
+        self._temperature = checks.number("temperature", temperature, 0)
+        checks.number("alpha", self.alpha, 0, 1, above=True)
+        self._table = _table(self.env, self.reward, self.true_reward)
+        self._policy = self.env.uniform_policy
+
+    def _advance(self) -> Metrics:
+        plan = Planner(self.env).plan(self._table, temperature=self._temperature, alpha=self.alpha)
+        self._policy, self.status = plan.policy, Status.OPTIMAL
+        return {"value": float(self.env.start @ plan.value)}
+
+    def _outcome(self) -> dict[str, Any]:
+        labels = self.env.states, self.env.actions
+        return {
+            "policy": TabularPolicy(self._policy, *labels),
+            "reward": None
+            if self.reward is None
+            else TabularReward(self._table, *labels, self.reward.parameters, self.reward.features),
+            "alpha": float(self.alpha),
+        }
+
+    def _state(self) -> Tree:
+        return {"policy": self._policy}
+
+    def _restore(self, state: Tree) -> None:
+        self._policy = state["policy"]
+
+
+def _table(mdp: TabularMDP, saved: Any, true_reward: Array | None) -> Array:
+    """(S, A) the reward to maximise."""
+    if saved is not None:
+        return transferred(saved, mdp)
+    if true_reward is None:
+        raise InputError(
+            "This model has no true reward. Give env.rewards, or reward=saved reward.run=RUN."
+        )
+    table = np.asarray(true_reward, dtype=float)
+    if table.shape != mdp.shape or not np.isfinite(table).all():
+        raise InputError(f"true_reward must be finite numbers of shape {mdp.shape}.")
+    return table
+
+
+def transferred(saved: Any, mdp: TabularMDP) -> Array:
+    """(S, A) a recovered reward in another model: by its features' names, or else by label."""
+    if not isinstance(saved, TabularReward):
+        raise InputError(
+            "reward must be one that a tabular run recovered: reward=saved reward.run=RUN."
+        )
+    if saved.features is None:
+        states = saved.states.index(mdp.states.values)
+        if saved.values.ndim == 1:
+            return np.broadcast_to(saved.values[states, None], mdp.shape)
+        return saved.values[np.ix_(states, saved.actions.index(mdp.actions.values))]
+    names = mdp.features.names
+    if set(names) != set(saved.features):
+        raise InputError(
+            f"The reward was fitted to the features {checks.listing(saved.features)}, but this "
+            f"model has {checks.listing(names)}. Give it the same features; their values may differ."
+        )
+    columns = mdp.features.matrix[:, [names.index(name) for name in saved.features]]
+    if saved.parameters.keys() == {"weights"}:
+        return mdp.features.to_pairs(columns @ saved.parameters["weights"])
+    from torchirl.models.feature_reward import saved_values
+
+    return mdp.features.to_pairs(saved_values(saved.parameters, columns))

@@ -1,0 +1,74 @@
+"""Plain RL on a simulator."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from torchirl.algorithms.sampled.loop import SampledTrainer
+from torchirl.algorithms.sampled.stage import Stage
+from torchirl.core import checks
+from torchirl.core.arrays import Tree
+from torchirl.core.errors import InputError
+from torchirl.core.trainer import Metrics
+from torchirl.models.policy import NeuralPolicy
+from torchirl.models.reward import NeuralReward
+from torchirl.rl.batch import Batch, Rewards, model_rewards
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SampledRL(SampledTrainer):
+    """`RL` becomes this on a simulator, or when it is given a learner."""
+
+    reward: Any = None
+    temperature: float | None = None
+
+    def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "FixedReward":
+        temperature = (
+            None if self.temperature is None else checks.number("temperature", self.temperature, 0)
+        )
+        if self.reward is None:
+            if not np.isfinite(probe.env_rewards).all():
+                raise InputError(
+                    "The environment's rewards are not finite numbers. Give a saved reward."
+                )
+            return FixedReward(None, temperature, self._stage.device)
+        if not isinstance(self.reward, NeuralReward):
+            raise InputError(
+                "reward must be one that a run on a simulator recovered: "
+                "reward=saved reward.run=RUN."
+            )
+        self._stage.check_spaces(
+            "reward", self.reward.encoder.space, self.reward.action_encoder.space
+        )
+        return FixedReward(
+            copy.deepcopy(self.reward).to(self._stage.device), temperature, self._stage.device
+        )
+
+
+class FixedReward:
+    """A saved model, or else the environment's own reward. It learns nothing."""
+
+    def __init__(
+        self, model: NeuralReward | None, temperature: float | None, device: torch.device
+    ) -> None:
+        self._model, self.temperature, self._device = model, temperature, device
+
+    def reward(self, steps: Batch) -> Rewards:
+        if self._model is None:
+            return Rewards(torch.from_numpy(steps.env_rewards).to(self._device, torch.float32), 0.0)
+        return model_rewards(self._model, steps)
+
+    def update(self, batch: Batch, progress: float) -> Metrics:
+        return {}
+
+    def outcome(self, stage: Stage) -> dict[str, Any]:
+        return {}
+
+    def state_dict(self) -> Tree:
+        return {}
+
+    def load_state_dict(self, state: Tree) -> None:
+        pass

@@ -1,0 +1,139 @@
+"""From raw observations or actions to one flat row of numbers each."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from torchirl.core.arrays import Array, as_batch
+from torchirl.core.errors import InputError
+from torchirl.core.spaces import Box, Discrete, Fields, Space
+
+# A column is never scaled as if it varied less than this share of what it does under random play.
+_LEAST_SPREAD = 0.5
+_LARGEST_INPUT = 10.0
+
+
+class Image(NamedTuple):
+    """Where in the row a picture lies."""
+
+    offset: int
+    shape: tuple[int, ...]
+
+
+class Encoder(nn.Module):
+    """Standardises numbers by frozen statistics, scales pixels, and makes choices one-hot."""
+
+    shift: Tensor
+    gain: Tensor
+
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        self.space = space
+        self.images: list[Image] = []
+        self._leaves = list(_leaves(space, ()))
+        fixed: list[bool] = []
+        for _, leaf in self._leaves:
+            if isinstance(leaf, Discrete):
+                fixed += [True] * int(leaf.counts.sum())
+                continue
+            if is_image := leaf.low.dtype == np.uint8 and leaf.low.ndim > 1:
+                self.images.append(Image(len(fixed), leaf.low.shape))
+            fixed += [is_image] * leaf.low.size
+        self.width, self._fixed = len(fixed), torch.tensor(fixed)
+        self.register_buffer("shift", torch.zeros(self.width))
+        self.register_buffer("gain", torch.ones(self.width))
+        for offset, shape in self.images:
+            self.gain[offset : offset + int(np.prod(shape))] = 1 / 255
+
+    def standardise(self, shown: Array | None, random: Array) -> None:
+        """Freeze the statistics of the demonstrations, which is where fine distinctions matter."""
+        if self._fixed.all():
+            return
+        samples = [
+            values[:: len(values) // 20_000 + 1] for values in (shown, random) if values is not None
+        ]
+        own, wide = (
+            self._row(self.tensors(values)).double() for values in (samples[0], samples[-1])
+        )
+        spread = torch.maximum(own.std(0, correction=0), _LEAST_SPREAD * wide.std(0, correction=0))
+        mean = own.mean(0)
+        varies = spread > 1e-6 * mean.abs() + 1e-12
+        free = ~self._fixed.to(self.gain.device)
+        self.shift[free] = mean[free].float()
+        self.gain[free & varies] = 1 / spread[free & varies].float()
+
+    def encode(self, values: Any) -> Tensor:
+        """(N, width) from a NumPy batch."""
+        return self.forward(self.tensors(values))
+
+    def forward(self, values: Any) -> Tensor:
+        """(N, width) from a tensor, or from a dictionary of them."""
+        row = (self._row(values) - self.shift) * self.gain
+        return row.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
+
+    def tensors(self, values: Any) -> Any:
+        def convert(batch: Array) -> Any:
+            if batch.dtype.names:
+                return {key: convert(batch[key]) for key in batch.dtype.names}
+            return torch.from_numpy(np.array(batch)).to(self.gain.device)
+
+        return convert(as_batch(values))
+
+    def checked(self, what: str, values: Any) -> Array:
+        """A user's batch, which must fit the space."""
+        batch = as_batch(values)
+        for path, leaf in self._leaves:
+            part, shape = batch, (leaf.low if isinstance(leaf, Box) else leaf.counts).shape
+            for key in path:
+                if key not in (part.dtype.names or ()):
+                    raise InputError(f"The {what} must be a dictionary of batches with {key!r}.")
+                part = part[key]
+            if (
+                part.ndim == 0
+                or part.size != len(part) * np.prod(shape)
+                or part.dtype.kind not in "biuf"
+            ):
+                raise InputError(
+                    f"The {what} must be a batch of numbers of shape "
+                    f"({', '.join(map(str, ('N', *shape)))}); got {part.shape}."
+                )
+        return batch
+
+    def _row(self, values: Any) -> Tensor:
+        parts = []
+        for path, leaf in self._leaves:
+            part = values
+            for key in path:
+                part = part[key]
+            if isinstance(leaf, Box):
+                parts.append(part.reshape(-1, leaf.low.size).float())
+                continue
+            columns = part.reshape(-1, leaf.counts.size).long().unbind(1)
+            for column, count, start in zip(
+                columns, leaf.counts.flat, leaf.start.flat, strict=True
+            ):
+                choices = torch.arange(int(start), int(start + count), device=column.device)
+                parts.append((column[:, None] == choices).float())
+        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+
+
+def joined_images(encoders: Sequence[Encoder]) -> list[Image]:
+    """Where the pictures lie when the rows of several encoders stand side by side."""
+    images, offset = [], 0
+    for encoder in encoders:
+        images += [Image(offset + image.offset, image.shape) for image in encoder.images]
+        offset += encoder.width
+    return images
+
+
+def _leaves(
+    space: Space, path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Box | Discrete]]:
+    if isinstance(space, Fields):
+        for key, part in space.parts.items():
+            yield from _leaves(part, (*path, key))
+    else:
+        yield path, space

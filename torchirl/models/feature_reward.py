@@ -1,0 +1,63 @@
+"""The neural reward of tabular models."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from torchirl.core.arrays import Array
+from torchirl.core.errors import InputError
+from torchirl.models.flat import FlatNetwork
+from torchirl.models.mlp import mlp
+from torchirl.models.weights import load_weights
+
+# Scaling by the standard deviation alone would blow up a flag that is rarely set.
+_LARGEST_INPUT = 10.0
+
+
+class FeatureReward(nn.Module):
+    """A reward for the rows of a feature matrix: a linear part plus a network.
+
+    Weight decay can switch a whole network off. It only shrinks the linear part.
+    """
+
+    shift: Tensor
+    gain: Tensor
+
+    def __init__(self, features: Any, hidden: Sequence[int], rng: np.random.Generator) -> None:
+        super().__init__()
+        count = features.shape[1]
+        self.linear = mlp([count, 1], rng, output_gain=0.0)
+        self.network = mlp([count, *hidden, 1], rng)
+        if sparse.issparse(features):
+            shift, spread = np.zeros(count), abs(features).max(axis=0).toarray() / _LARGEST_INPUT
+        else:
+            shift = features.mean(axis=0)
+            spread = np.maximum(2 * features.std(axis=0), np.ptp(features, axis=0) / _LARGEST_INPUT)
+        self.register_buffer("shift", torch.tensor(shift))
+        self.register_buffer("gain", torch.tensor(1 / np.where(spread > 0, spread, np.inf)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Centring would fill a sparse matrix in.
+        inputs = (features if features.is_sparse else features - self.shift) * self.gain
+        return self.linear(inputs) + self.network(inputs)
+
+
+def saved_values(weights: dict[str, Array], features: Any) -> Array:
+    """What a fitted `FeatureReward` gives for new rows of its features."""
+    hidden = [
+        len(array) for name, array in weights.items() if re.fullmatch(r"network.*bias", name)
+    ][:-1]
+    module = FeatureReward(features, hidden, np.random.default_rng(0)).double()
+    if module.state_dict().keys() != weights.keys():
+        raise InputError(
+            "This reward is a network of your own. Load its `parameters` into it, and pass its "
+            "values to RL as true_reward."
+        )
+    load_weights(module, weights)
+    network = FlatNetwork(module, features, "cpu")
+    return network.values(network.initial)

@@ -1,0 +1,143 @@
+"""Distributions over actions, given a network's outputs.
+
+A *draw* is a sample in the distribution's own terms, which `to_actions` turns into the
+environment's units.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from torchirl.core.spaces import Box, Discrete, Space
+
+# tanh is stretched past the bounds and then clipped, so that a finite draw can reach them.
+_OVERSHOOT = 1.1
+_WIDEST_BOUND = 1e6
+
+
+class GaussianHead(nn.Module):
+    """A Gaussian with one learned spread a dimension, squashed where the action is bounded."""
+
+    low: Tensor
+    high: Tensor
+    bounded: Tensor
+    centre: Tensor
+    radius: Tensor
+
+    def __init__(self, space: Box) -> None:
+        super().__init__()
+        self._shape, self.width = space.low.shape, space.low.size
+        low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+        bounded = high - low < _WIDEST_BOUND
+        self._all_bounded = bool(bounded.all())
+        ends = np.where(bounded, [low, high], [[-1 / _OVERSHOOT], [1 / _OVERSHOOT]])
+        radius = np.maximum(_OVERSHOOT * (ends[1] - ends[0]) / 2, 1e-30)
+        for name, value in {
+            "low": low,
+            "high": high,
+            "centre": ends.mean(0),
+            "radius": radius,
+        }.items():
+            self.register_buffer(name, torch.tensor(value, dtype=torch.float32))
+        self.register_buffer("bounded", torch.tensor(bounded))
+        self.log_std = nn.Parameter(torch.full((self.width,), -0.3))
+        #: The usual aim for a policy's entropy.
+        self.target_entropy = -float(self.width)
+
+    def draw(self, outputs: Tensor, rng: np.random.Generator) -> Tensor:
+        noise = torch.from_numpy(rng.standard_normal(outputs.shape, dtype=np.float32))
+        return torch.addcmul(outputs, self.log_std.exp(), noise.to(outputs.device))
+
+    def mode(self, outputs: Tensor) -> Tensor:
+        return outputs
+
+    def log_prob(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        """Of the draw. Ratios of this equal ratios of `log_density`, which costs more."""
+        deviations = (draws - outputs) * (-self.log_std).exp()
+        constant = self.log_std.sum() + self.width * math.log(2 * math.pi) / 2
+        return -0.5 * deviations.square().sum(dim=1) - constant
+
+    def log_density(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        """Of the action, measured as if it ranged from −1 to 1."""
+        log_slopes = 2 * (math.log(2) - draws - functional.softplus(-2 * draws))
+        return self.log_prob(outputs, draws) - log_slopes @ self.bounded.float()
+
+    def code(self, draws: Tensor) -> Tensor:
+        """(N, width) the action, as a critic reads it."""
+        squashed = draws.tanh()
+        return squashed if self._all_bounded else squashed.where(self.bounded, draws)
+
+    def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """A code and its log-density, both differentiable."""
+        draws = self.draw(outputs, rng)
+        return self.code(draws), self.log_density(outputs, draws)
+
+    def to_actions(self, draws: Tensor) -> Tensor:
+        actions = torch.addcmul(self.centre, self.radius, self.code(draws))
+        return actions.clamp(self.low, self.high).reshape(-1, *self._shape)
+
+    def to_draws(self, actions: Tensor) -> Tensor:
+        inside = actions.reshape(-1, self.width).float().clamp(self.low, self.high)
+        scaled = (inside - self.centre) / self.radius
+        return scaled.atanh().where(self.bounded, scaled)
+
+
+class CategoricalHead(nn.Module):
+    """One or more independent choices. Their logits are padded to the longest."""
+
+    barrier: Tensor
+    start: Tensor
+
+    def __init__(self, space: Discrete) -> None:
+        super().__init__()
+        self._shape, counts = space.counts.shape, space.counts.ravel()
+        padding = np.arange(counts.max()) >= counts[:, None]
+        self.width = padding.size
+        self.register_buffer("barrier", torch.tensor(padding) * -1e9)
+        self.register_buffer("start", torch.tensor(space.start.ravel()))
+        self.target_entropy = 0.3 * float(np.log(counts).sum())
+
+    def draw(self, outputs: Tensor, rng: np.random.Generator) -> Tensor:
+        noise = torch.from_numpy(rng.gumbel(size=outputs.shape)).to(outputs.device, outputs.dtype)
+        return self.mode(outputs + noise)
+
+    def mode(self, outputs: Tensor) -> Tensor:
+        return self._logits(outputs).argmax(dim=2)
+
+    def log_prob(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        return self.log_probs(outputs).gather(2, draws[:, :, None]).sum(dim=(1, 2))
+
+    log_density = log_prob
+
+    def log_probs(self, outputs: Tensor) -> Tensor:
+        """(N, choices, longest)"""
+        return self._logits(outputs).log_softmax(dim=2)
+
+    def code(self, draws: Tensor) -> Tensor:
+        return functional.one_hot(draws, self.barrier.shape[1]).flatten(1).float()
+
+    def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The mean code and the mean log-probability, which need no sample."""
+        log_probs = self.log_probs(outputs).flatten(1)
+        chances = log_probs.exp()
+        return chances, (chances * log_probs).sum(dim=1)
+
+    def to_actions(self, draws: Tensor) -> Tensor:
+        return (draws + self.start).reshape(-1, *self._shape)
+
+    def to_draws(self, actions: Tensor) -> Tensor:
+        return actions.reshape(len(actions), -1).long() - self.start
+
+    def _logits(self, outputs: Tensor) -> Tensor:
+        return outputs.reshape(-1, *self.barrier.shape) + self.barrier
+
+
+Head = GaussianHead | CategoricalHead
+
+
+def make_head(space: Space) -> Head:
+    assert isinstance(space, Box | Discrete)
+    return GaussianHead(space) if isinstance(space, Box) else CategoricalHead(space)

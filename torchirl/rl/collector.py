@@ -1,0 +1,108 @@
+"""Stepping an environment with the player and, now and then, its rival."""
+
+import copy
+
+import numpy as np
+import torch
+
+from torchirl.core.arrays import Array, Tree
+from torchirl.core.env import Env
+from torchirl.core.errors import TrainingError
+from torchirl.core.seeds import random_stream
+from torchirl.core.trainer import Metrics
+from torchirl.models.policy import NeuralPolicy
+from torchirl.rl.batch import Batch
+from torchirl.rl.learner import Rival
+
+_LOGGED_EPISODES = 50
+
+
+class Collector:
+    def __init__(self, env: Env, copies: int, seed: int) -> None:
+        self._env, self._rng = copy.copy(env), random_stream(seed, "actions")
+        self._observations = self._env.reset(copies, random_stream(seed, "environment"))
+        # Copies that all began together would show one phase of an episode in each batch.
+        self._env.clocks = np.arange(copies) * env.time_limit // copies
+        self._tally = EpisodeTally(self._env.clocks > 0)
+
+    @torch.no_grad()
+    def collect(self, steps: int, policy: NeuralPolicy, rival: Rival | None = None) -> Batch:
+        head, rng, rows = policy.head, self._rng, []
+        own = np.ones(len(self._observations), dtype=bool)
+        for _ in range(steps):
+            inputs = policy.encoder.encode(self._observations)
+            moves = head.draw(policy.outputs(inputs), rng)
+            taken = chosen = head.to_actions(moves).cpu().numpy()
+            if rival is not None:
+                own = rng.random(len(own)) >= rival.share
+                theirs = rival.policy.head.draw(rival.policy.outputs(inputs), rng)
+                moves = moves.where(torch.from_numpy(own[:, None]).to(moves.device), theirs)
+                taken = head.to_actions(moves).cpu().numpy()
+            if not np.isfinite(taken).all():
+                raise TrainingError("Training diverged: the policy's actions are not finite.")
+            reached, rewards, terminated, truncated, observations = self._env.step(taken)
+            rows.append(
+                Batch(
+                    self._observations,
+                    chosen,
+                    reached,
+                    terminated,
+                    truncated,
+                    moves.cpu().numpy(),
+                    own,
+                    rewards,
+                )
+            )
+            self._observations = observations
+            if not _is_finite(reached):
+                raise TrainingError("The environment returned an observation that is not finite.")
+        batch = Batch.join(rows, np.array)
+        self._tally.add(batch)
+        return batch
+
+    def metrics(self) -> Metrics:
+        return self._tally.metrics()
+
+    def state_dict(self) -> Tree:
+        return {
+            "env": self._env.state_dict(),
+            "rng": self._rng.bit_generator.state,
+            "tally": dict(vars(self._tally)),
+        }
+
+    def load_state_dict(self, state: Tree) -> None:
+        self._observations = self._env.load_state_dict(state["env"])
+        self._rng.bit_generator.state = state["rng"]
+        vars(self._tally).update(state["tally"])
+
+
+class EpisodeTally:
+    """Returns and lengths of the latest whole episodes, for the logs."""
+
+    def __init__(self, cut_short: Array) -> None:
+        self.cut_short = cut_short
+        self.running = np.zeros((len(cut_short), 2))
+        self.finished = np.zeros((0, 2))
+
+    def add(self, batch: Batch) -> None:
+        gains = np.stack([batch.env_rewards, np.ones(batch.own.shape)], axis=2)
+        running, finished = self.running.copy(), [self.finished]
+        for gain, ended in zip(gains, batch.terminated | batch.truncated, strict=True):
+            running += gain
+            if ended.any():
+                finished.append(running[ended & ~self.cut_short])
+                running[ended], self.cut_short = 0, self.cut_short & ~ended
+        self.running, self.finished = running, np.concatenate(finished)[-_LOGGED_EPISODES:]
+
+    def metrics(self) -> Metrics:
+        if len(self.finished) == 0:
+            return {}
+        return dict(
+            zip(("return", "episode_length"), self.finished.mean(axis=0).tolist(), strict=True)
+        )
+
+
+def _is_finite(values: Array) -> bool:
+    if values.dtype.names:
+        return all(_is_finite(values[key]) for key in values.dtype.names)
+    return values.dtype.kind != "f" or bool(np.isfinite(values).all())

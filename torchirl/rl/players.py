@@ -1,0 +1,50 @@
+"""The player and its opponent, who moves with probability 1 − α and minimises the same reward."""
+
+from torchirl.core.arrays import Tree
+from torchirl.core.seeds import random_stream
+from torchirl.core.trainer import Metrics
+from torchirl.models.policy import NeuralPolicy
+from torchirl.rl.batch import Batch, RewardFunction, Rewards
+from torchirl.rl.learner import LearnerSettings, Rival, Role
+
+
+class Players:
+    """At α = 1 there is no opponent at all: none is built, and no random number is spent on it."""
+
+    def __init__(
+        self,
+        settings: LearnerSettings,
+        policy: NeuralPolicy,
+        alpha: float,
+        discount: float,
+        temperature: float | None,
+        seed: int,
+    ) -> None:
+        self.policy, self.rival, self._opponent = policy, None, None
+        if alpha < 1:
+            rng = random_stream(seed, "opponent")
+            self.rival = Rival(policy.untrained_twin(rng), 1 - alpha)
+            role = Role(discount, None, Rival(policy, alpha))
+            self._opponent = settings.learner(self.rival.policy, role, rng)
+        role = Role(discount, temperature, self.rival)
+        self._player = settings.learner(policy, role, random_stream(seed, "player"))
+
+    def update(self, batch: Batch, reward_fn: RewardFunction, progress: float) -> Metrics:
+        def opposite(steps: Batch) -> Rewards:
+            rewards = reward_fn(steps)
+            return Rewards(-rewards.steps, -rewards.absorbing)
+
+        metrics = self._player.update(batch, reward_fn, progress)
+        if self._opponent is not None:
+            theirs = self._opponent.update(batch._replace(own=~batch.own), opposite, progress)
+            metrics |= {f"opponent_{name}": value for name, value in theirs.items()}
+        return metrics
+
+    def state_dict(self) -> Tree:
+        opponent = None if self._opponent is None else self._opponent.state_dict()
+        return {"player": self._player.state_dict(), "opponent": opponent}
+
+    def load_state_dict(self, state: Tree) -> None:
+        self._player.load_state_dict(state["player"])
+        if self._opponent is not None:
+            self._opponent.load_state_dict(state["opponent"])

@@ -1,0 +1,148 @@
+"""Proximal policy optimisation (Schulman et al. 2017)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchirl.core import checks
+from torchirl.core.arrays import Array, Tree
+from torchirl.core.trainer import Metrics
+from torchirl.models.adam import FlatAdam
+from torchirl.models.networks import make_network
+from torchirl.models.policy import NeuralPolicy
+from torchirl.rl.batch import Batch, RewardFunction
+from torchirl.rl.learner import LearnerSettings, Role
+from torchirl.rl.reward_scale import RewardScale
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPO(LearnerSettings):
+    """The learning rate falls linearly to 0, so that the last policy is a settled one.
+
+    Attributes:
+        trace_decay: The λ of generalised advantage estimation.
+        entropy: A bonus for exploration, against advantages of standard deviation 1.
+    """
+
+    steps: int = 300_000
+    envs: int = 64
+    rollout: int = 32
+    minibatch: int = 512
+    learning_rate: float = 4e-3
+    epochs: int = 4
+    trace_decay: float = 0.9
+    clip: float = 0.2
+    entropy: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "epochs", checks.integer("rl.epochs", self.epochs))
+        checks.number("rl.trace_decay", self.trace_decay, 0, 1)
+        checks.positive("rl.clip", self.clip)
+        checks.number("rl.entropy", self.entropy, 0)
+
+    def learner(self, policy: NeuralPolicy, role: Role, rng: np.random.Generator) -> "PPOLearner":
+        return PPOLearner(self, policy, role, rng)
+
+
+class PPOLearner:
+    def __init__(
+        self, settings: PPO, policy: NeuralPolicy, role: Role, rng: np.random.Generator
+    ) -> None:
+        self.policy, self._settings, self._role, self._rng = policy, settings, role, rng
+        widths = [policy.encoder.width, *settings.hidden, 1]
+        critic = make_network(
+            widths, policy.encoder.images, rng, custom=settings.network, output_gain=0.1
+        )
+        self._critic = critic.to(policy.encoder.gain.device)
+        self._optimiser = FlatAdam(policy, self._critic, max_norm=1.0)
+        self._scale = RewardScale(role.discount)
+
+    def update(self, batch: Batch, reward_fn: RewardFunction, progress: float) -> Metrics:
+        settings, head, steps = self._settings, self.policy.head, batch.flat()
+        inputs = self.policy.encoder.encode(steps.observations)
+        moves, own = (
+            torch.from_numpy(field).to(inputs.device) for field in (steps.moves, steps.own)
+        )
+        with torch.no_grad():
+            outputs = self.policy.outputs(inputs)
+            if not steps.own.all():
+                # The rival's moves play no part in this policy's loss, and may be far out for it.
+                moves = moves.where(own[:, None], head.mode(outputs))
+            old_log_probs = head.log_prob(outputs, moves)
+            surprise = -head.log_density(outputs, moves) * own
+            rewards, absorbing = reward_fn(steps)
+            rewards = rewards + (self._role.temperature or 0.0) * surprise
+            advantages, returns = self._targets(batch, inputs, rewards, absorbing)
+            advantages = _standardised(advantages, own)
+            if settings.entropy:
+                advantages += (
+                    settings.entropy * (surprise - surprise.sum() / own.sum().clamp(min=1)) * own
+                )
+
+        rate = settings.learning_rate * (1 - progress)
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(self._rng.permutation(len(inputs))).to(inputs.device)
+            columns = (
+                x[order].split(settings.minibatch)
+                for x in (inputs, moves, old_log_probs, advantages, returns)
+            )
+            for seen, moved, old_log_prob, advantage, target in zip(*columns, strict=True):
+                ratio = (head.log_prob(self.policy.outputs(seen), moved) - old_log_prob).exp()
+                # The clipped surrogate has this gradient: none once the ratio has moved enough.
+                is_free = (ratio.detach() - 1) * advantage.sign() < settings.clip
+                policy_loss = -(ratio @ (advantage * is_free)) / len(ratio)
+                value_loss = torch.nn.functional.mse_loss(self._critic(seen).reshape(-1), target)
+                self._optimiser.descend(policy_loss + value_loss, rate)
+        return {
+            "policy_loss": policy_loss.item(),
+            "value_loss": value_loss.item(),
+            "entropy": float(surprise.sum() / own.sum().clamp(min=1)),
+        }
+
+    def _targets(
+        self, batch: Batch, inputs: Tensor, rewards: Tensor, absorbing: float
+    ) -> tuple[Tensor, Tensor]:
+        """Advantages and value targets, flat."""
+        shape, discount = batch.own.shape, self._role.discount
+        rewards, end_value = self._scale.update(rewards, absorbing, float(batch.terminated.mean()))
+        values = self._critic(inputs).reshape(shape).cpu().numpy()
+        # Within an episode the next value is known already.
+        next_values, is_last = np.roll(values, -1, axis=0), batch.truncated.copy()
+        is_last[-1] = True
+        last_inputs = self.policy.encoder.encode(batch.next_observations[is_last])
+        next_values[is_last] = self._critic(last_inputs).reshape(-1).cpu().numpy()
+        next_values[batch.terminated] = end_value
+        errors = rewards.reshape(shape).cpu().numpy() + discount * next_values - values
+        ended = batch.terminated | batch.truncated
+        advantages = discounted_sums(errors, ended, discount * self._settings.trace_decay)
+        both = torch.from_numpy(np.stack([advantages, advantages + values])).to(inputs.device)
+        return both[0].ravel(), both[1].ravel()
+
+    def state_dict(self) -> Tree:
+        return {
+            "optimiser": self._optimiser.state_dict(),
+            "scale": self._scale.memory,
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def load_state_dict(self, state: Tree) -> None:
+        self._optimiser.load_state_dict(state["optimiser"])
+        self._scale.memory, self._rng.bit_generator.state = state["scale"], state["rng"]
+
+
+def discounted_sums(errors: Array, ended: Array, decay: float) -> Array:
+    """(time, copies): Σ_k decay^k errors[t + k], up to the end of each episode."""
+    sums, carried = errors.copy(), (decay * ~ended).astype(errors.dtype)
+    for time in range(len(errors) - 2, -1, -1):
+        sums[time] += carried[time] * sums[time + 1]
+    return sums
+
+
+def _standardised(advantages: Tensor, own: Tensor) -> Tensor:
+    """Over the player's own steps, and 0 elsewhere. They weigh as much as a whole batch would."""
+    share = own.float().mean().clamp(min=1 / len(own))
+    centred = (advantages - (advantages * own).mean() / share) * own
+    return centred / ((centred.square().mean() / share).sqrt() + 1e-8) / share

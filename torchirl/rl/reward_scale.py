@@ -1,0 +1,27 @@
+"""Keeps a critic's targets near 1 in size while a learned reward drifts."""
+
+from torch import Tensor
+
+from torchirl.core.arrays import Tree
+
+_RATE = 0.2
+
+
+class RewardScale:
+    """Shifts and scales all rewards alike, the absorbing one too, so no policy's rank changes."""
+
+    def __init__(self, discount: float) -> None:
+        self._discount = discount
+        self.memory: Tree = {"mean": 0.0, "variance": 0.0, "updates": 0}
+
+    def update(self, rewards: Tensor, absorbing: float, ending_rate: float) -> tuple[Tensor, float]:
+        """The scaled rewards, and the scaled value of having terminated."""
+        memory, horizon = self.memory, 1 / (1 - self._discount)
+        rate = max(_RATE, 1 / (memory["updates"] + 1))
+        mean = memory["mean"] + rate * (float(rewards.mean()) - memory["mean"])
+        absorbed = min(1.0, ending_rate * horizon) * (absorbing - mean) ** 2
+        variance = float((rewards - mean).square().mean()) + absorbed
+        variance = memory["variance"] + rate * (variance - memory["variance"])
+        self.memory = {"mean": mean, "variance": variance, "updates": memory["updates"] + 1}
+        gain = min(1.0, 3 / horizon) / (variance**0.5 + 1e-6 * abs(mean) + 1e-12)
+        return (rewards - mean) * gain, (absorbing - mean) * gain * horizon
