@@ -6,12 +6,15 @@ defaults:
   - rl: none
   - env: objectworld
   - algo: robust_mce
+  - experiment: null
   - optional tuned: ${algo}_${env}
+  - override hydra/help: choices
   - override hydra/job_logging: none
 
 seed: 0
 device: cpu
 checkpoint_seconds: 30
+pictures: true  # whether to draw overview.png
 start: null  # a run whose policy to begin from
 trust: false  # whether a saved policy or reward may import the user code that it names
 resume: null  # a stopped run to go on with
@@ -22,3 +25,7 @@ hydra:
     dir: runs/${now:%Y-%m-%d_%H-%M-%S_%f}_${hydra.runtime.choices.algo}
   sweep:
     dir: sweeps/${now:%Y-%m-%d_%H-%M-%S_%f}
+    subdir: ${job_name:${hydra.job.override_dirname}}
+  callbacks:
+    sweep:
+      _target_: torchirl.train.Sweep

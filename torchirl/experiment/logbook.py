@@ -1,4 +1,4 @@
-"""A run's metrics: on the progress bar, in TensorBoard and as a table."""
+"""A run's metrics and pictures: on the progress bar, in TensorBoard and as plain files."""
 
 import csv
 import io
@@ -8,11 +8,13 @@ from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tqdm import tqdm
 
 from torchirl.core.trainer import Metrics
 from torchirl.experiment.archive import replacing
+from torchirl.experiment.reports.settings import Settings
 
 
 class Logbook:
@@ -39,8 +41,18 @@ class Logbook:
         values = [
             Summary.Value(tag=f"{group}/{name}", simple_value=x) for name, x in scalars.items()
         ]
-        summary = Summary(value=values)
-        self._events.add_event(Event(wall_time=time.time(), step=len(self.rows), summary=summary))
+        self._add(Summary(value=values))
+
+    def add_settings(self, settings: Settings) -> None:
+        """For the HParams view, where a null would turn a column of numbers into text."""
+        known = {key: value for key, value in settings.items() if value is not None}
+        self._add(hparams_pb(known, trial_id=self._folder.name))
+
+    def add_picture(self, name: str, png: bytes) -> None:
+        with replacing(self._folder / f"{name}.png") as file:
+            file.write(png)
+        image = Summary.Image(encoded_image_string=png)
+        self._add(Summary(value=[Summary.Value(tag=name, image=image)]))
 
     def write_table(self) -> None:
         text = io.StringIO()
@@ -53,3 +65,6 @@ class Logbook:
     def close(self) -> None:
         self._bar.close()
         self._events.close()
+
+    def _add(self, summary: Summary) -> None:
+        self._events.add_event(Event(wall_time=time.time(), step=len(self.rows), summary=summary))

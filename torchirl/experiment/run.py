@@ -3,18 +3,21 @@
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import TrainingError
-from torchirl.core.trainer import Status, Trainer
-from torchirl.experiment.assembly import build_setting, build_trainer
+from torchirl.core.trainer import Result, Status, Trainer
+from torchirl.experiment.assembly import Setting, build_setting, build_trainer
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import judge
 from torchirl.experiment.logbook import Logbook
 from torchirl.experiment.record import make_record, score_fields
+from torchirl.experiment.reports.jobs import clear_failure
+from torchirl.experiment.reports.settings import flat_settings
 from torchirl.experiment.saved import save_result
 
 
@@ -22,16 +25,19 @@ def run(config: Tree, folder: RunFolder) -> Tree:
     """Train, going on from the folder's checkpoint if it has one. Returns the run's record."""
     folder.check_free_for(config)
     interval = checks.number("checkpoint_seconds", config["checkpoint_seconds"], 0)
+    pictures = checks.flag("pictures", config["pictures"])
     setting = build_setting(config)
     trainer = build_trainer(config, setting)
 
     with folder.claimed(config), _stop_requests() as stop:
+        clear_failure(folder)
         checkpoint = folder.checkpoint()
         if checkpoint:
             trainer.load_state_dict(checkpoint["trainer"])
         rows = checkpoint["metrics"] if checkpoint else []
         title = config["names"]["algo"]
         with closing(Logbook(folder.path, title, trainer.planned_iterations, rows)) as logbook:
+            logbook.add_settings(flat_settings(config))
             available = getattr(setting.task.env, "available", None)
             try:
                 _train(trainer, folder, logbook, interval, stop)
@@ -44,9 +50,24 @@ def run(config: Tree, folder: RunFolder) -> Tree:
             scores, figures = judge(setting, result.policy, config["seed"])
             known = {name: x for name, x in score_fields(scores).items() if x is not None}
             logbook.add_scalars("test", known)
+            if pictures and not stop.is_set():
+                _draw(setting, result, logbook)
         record = make_record(config, result, scores, figures)
         folder.save_record(record)
+    if stop.is_set() and result.status is not Status.INTERRUPTED:
+        # The request came too late for this run, but a sweep must not go on to the next.
+        raise KeyboardInterrupt
     return record
+
+
+def _draw(setting: Setting, result: Result, logbook: Logbook) -> None:
+    try:
+        from torchirl.experiment.pictures.overview import overview  # matplotlib is slow to load.
+
+        if png := overview(setting, result, logbook.rows):
+            logbook.add_picture("overview", png)
+    except Exception as error:
+        warnings.warn(f"The run is saved, but its picture failed: {error!r}", stacklevel=1)
 
 
 def _train(

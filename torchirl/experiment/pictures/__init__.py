@@ -1,0 +1,1 @@
+"""The picture of a run: one sheet, with the panels that suit its task."""

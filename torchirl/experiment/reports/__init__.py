@@ -1,0 +1,1 @@
+"""A folder of runs, as one page and one table."""
