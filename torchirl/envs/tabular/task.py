@@ -25,6 +25,7 @@ class TabularTask(Task):
         reward: (S, A), or None where it is unknown; there is then no expert and no score.
         expert_temperature: 0 for an optimal, deterministic expert; above that, a soft one.
         grid: (rows, columns) where the states are the cells of a grid, row by row.
+        expert_reward, test_reward: Where a reward is paid on arrival, its mean in those dynamics.
     """
 
     env: TabularMDP
@@ -33,6 +34,8 @@ class TabularTask(Task):
     reward: Array | None = field(repr=False)
     expert_temperature: float = 1.0
     grid: tuple[int, int] | None = None
+    expert_reward: Array | None = field(default=None, repr=False)
+    test_reward: Array | None = field(default=None, repr=False)
 
     @cached_property
     def expert(self) -> TabularPolicy:
@@ -42,7 +45,8 @@ class TabularTask(Task):
                 "This environment has no true reward, and so no expert to watch. "
                 "Give your own demonstrations: demos=file demos.path=FILE."
             )
-        policy = self._expert_planner.plan(self.reward, temperature=self.expert_temperature).policy
+        reward = self.reward if self.expert_reward is None else self.expert_reward
+        policy = self._expert_planner.plan(reward, temperature=self.expert_temperature).policy
         if self.expert_temperature == 0 and self.env.discount < 1:
             # Without a discount, a fixed choice among ties might never end the episode.
             first_best = np.arange(self.env.n_actions) == policy.argmax(axis=1)[:, None]
@@ -103,15 +107,15 @@ class TabularTask(Task):
             raise InputError(f"The policy was not made for this model, a {self.env}.")
         mdp = self.test_env
         planner = self._expert_planner if mdp is self.expert_env else Planner(mdp)
-        returns = [
-            float(mdp.start @ planner.value(probabilities, self.reward))
-            for probabilities in (
-                policy.probabilities,
-                self.expert.probabilities,
-                mdp.uniform_policy,
-            )
-        ]
-        own, expert, random = (value if np.isfinite(value) else None for value in returns)
+        reward = self.reward if self.test_reward is None else self.test_reward
+
+        def mean_return(probabilities: Array) -> float | None:
+            value = float(mdp.start @ planner.value(probabilities, reward))
+            # Without a discount, a policy that never ends its episodes has no return.
+            return value if abs(value) <= 1e10 * np.abs(reward).max() else None
+
+        policies = policy.probabilities, self.expert.probabilities, mdp.uniform_policy
+        own, expert, random = map(mean_return, policies)
         return Scores(own, expert, random, resolution=1e-8 * abs(random or 0.0) + 1e-12)
 
     @cached_property
