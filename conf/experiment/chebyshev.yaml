@@ -4,9 +4,11 @@ defaults:
   - override /env: random_mdp
   - override /algo: roil
 
+seed: 4
 env:
-  size: 12
+  size: 8
   features: 2
+  discount: 0.9
 demos:
   samples: 8
 

@@ -4,12 +4,14 @@ defaults:
   - override /env: color_grid
   - override /algo: roil
 
+env:
+  seed: 0  # one world for all the seeds, so that returns can be compared
 pictures: false
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      algo.eta: 1,1.5,3,10,100,1000
+      algo.eta: 1,1.5,2,3,5,10
       demos.samples: 100,1000,10000
       seed: range(5)

@@ -4,6 +4,8 @@ defaults:
   - override /env: color_grid
   - override /algo: roil
 
+env:
+  seed: 0  # one world for all the seeds, so that returns can be compared
 pictures: false
 
 hydra:

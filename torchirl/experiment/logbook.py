@@ -46,7 +46,7 @@ class Logbook:
     def add_settings(self, settings: Settings) -> None:
         """For the HParams view, where a null would turn a column of numbers into text."""
         known = {key: value for key, value in settings.items() if value is not None}
-        self._add(hparams_pb(known, trial_id=self._folder.name))
+        self._add(hparams_pb(known, trial_id=str(self._folder)))
 
     def add_picture(self, name: str, png: bytes) -> None:
         with replacing(self._folder / f"{name}.png") as file:

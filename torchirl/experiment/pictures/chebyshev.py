@@ -35,7 +35,8 @@ def feature_sets(axes: Axes, evidence: Evidence, policy: Array) -> None:
     axes.add_patch(Rectangle(own - regret, 2 * regret, 2 * regret, fill=False, ls="--", ec=LEARNER))
     axes.plot(*own, "o", color=LEARNER, label=f"policy: regret {regret:.3g}")
     axes.plot(*mdp.features.expectation(evidence.occupancy), "x", color=EXPERT, label="samples")
+    # Room for the legend.
+    axes.update_datalim([(own[0], axes.dataLim.y1 + 0.25 * axes.dataLim.size.max())])
     axes.set_aspect("equal", "datalim")
-    axes.margins(y=0.25)  # Room for the legend.
     axes.set(title="Expected features", xlabel=mdp.features.names[0], ylabel=mdp.features.names[1])
     axes.legend(loc="upper center", ncols=2, fontsize=7, columnspacing=1)

@@ -1,5 +1,6 @@
 """How training went, and how well its result fits: for any task."""
 
+import heapq
 from collections.abc import Iterator
 from functools import partial
 
@@ -26,10 +27,11 @@ def curve_panels(rows: list[Metrics], most: int) -> Iterator[Panel]:
 
 def weights(axes: Axes, result: Result) -> None:
     fitted, errors = result.weights or {}, result.std_errors or {}
-    names = sorted(fitted, key=lambda name: -abs(fitted[name]))[:_MOST_WEIGHTS]
+    names = heapq.nlargest(_MOST_WEIGHTS, fitted, key=lambda name: abs(fitted[name]))
     values, heights = [fitted[name] for name in names], -np.arange(len(names))
     margins = 1.96 * np.array([errors.get(name) for name in names], float)
     axes.axvline(0, color="lightgrey")
+    axes.hlines(heights, 0, 1, "#eeeeee", transform=axes.get_yaxis_transform(), zorder=0)
     axes.errorbar(values, heights, xerr=np.nan_to_num(margins), fmt="o", color=LEARNER, ms=4)
     for name, height in zip(names, heights, strict=True):
         axes.text(0, height + 0.2, shortened(name), transform=axes.get_yaxis_transform(), size=8)

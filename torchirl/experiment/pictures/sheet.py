@@ -34,7 +34,7 @@ _STYLE: Any = {
     "legend.title_fontsize": 8,
 }
 # In inches. A layout engine would draw everything twice.
-_WIDTH, _HEIGHT, _LEFT, _BOTTOM, _RIGHT, _TOP = 2.8, 2.5, 0.7, 0.5, 0.2, 0.4
+_WIDTH, _HEIGHT, _LEFT, _BOTTOM, _RIGHT, _TOP = 2.7, 2.5, 0.8, 0.5, 0.2, 0.4
 
 
 def render(panels: Sequence[Panel], most_columns: int = 3, scale: float = 1.0) -> bytes:

@@ -75,7 +75,7 @@ class Plot:
             axes.set_xticks(range(len(values)), labels, rotation=15 * (len(values) > 4))
             axes.set_xlim(-0.5, len(values) - 0.5)
             return {value: place for place, value in enumerate(values)}
-        if 0 < 30 * values[0] <= values[-1]:
+        if 0 < 10 * values[0] <= values[-1]:
             axes.set_xscale("log")
             axes.minorticks_off()
             axes.xaxis.set_major_formatter("{x:g}")
