@@ -1,0 +1,1 @@
+"""The measurements. Modules that both sides share import only NumPy."""

@@ -1,0 +1,78 @@
+"""What this machine can do, and what our training gets from it."""
+
+import statistics
+from functools import partial
+
+import numpy as np
+import torch
+
+import torchirl as ti
+from benchmark.jobs.clock import timed
+
+# Of each side, in one of the discriminator's steps.
+_DISCRIMINATOR_ROWS = 128
+
+
+def machine(seed):
+    """FLOP/s on large matrices and on those of a minibatch, and bytes a second."""
+    # Far more than any cache holds.
+    source, target = np.ones((2, 2**25))
+    adding = _typical_seconds(lambda: np.add(source, target, out=target))
+    return {
+        "large": _multiply_rate(2048, 2048),
+        "small": _multiply_rate(ti.PPO().minibatch, ti.PPO().hidden[0]),
+        "bandwidth": 3 * source.nbytes / adding,
+    }
+
+
+def gail(path, seed):
+    """The FLOPs are those of the products that the method needs, however it is implemented."""
+    env, demos, ppo = ti.pendulum().env, ti.load_demos(path), ti.PPO()
+    ti.GAIL(env, demos).step()
+    trainer = ti.GAIL(env, demos, seed=seed)
+    seconds, result = timed(trainer.train)
+    # A row costs two FLOPs a weight forwards, and twice that backwards. The critic is as large
+    # as the policy, and the gradient penalty costs two training passes over one side's rows.
+    policy, reward = (
+        2 * sum(weights.numel() for weights in network.parameters() if weights.ndim == 2)
+        for network in (result.policy, result.reward)
+    )
+    playing = result.env_steps * (2 * policy * (1 + 3 * ppo.epochs) + reward)
+    judging = result.iterations * trainer.updates * 4 * _DISCRIMINATOR_ROWS * 3 * reward
+    return {"seconds": seconds, "work": playing + judging}
+
+
+def sweeps(env, size, seed):
+    """The bytes are the least possible: each input read once, and each output written once."""
+    task = getattr(ti, env)(size=size)
+    mdp, planner = task.env, ti.Planner(task.env)
+    plan, matrix = planner.plan(task.reward), mdp.transitions
+    product = sum(
+        x.nbytes for x in (matrix.data, matrix.indices, matrix.indptr, plan.value, plan.q)
+    )
+    return {
+        "product_seconds": _typical_seconds(lambda: mdp.expected_next(plan.value)),
+        "product_bytes": product,
+        # From the solution, planning is one backup. It also reads a reward, and writes a policy.
+        "backup_seconds": _typical_seconds(lambda: planner.plan(task.reward, guess=plan.value)),
+        "backup_bytes": product + 2 * plan.value.nbytes + plan.policy.nbytes,
+    }
+
+
+def _multiply_rate(rows, width):
+    """torch and NumPy ship different BLAS libraries, and the faster depends on the processor."""
+    left, right, out = torch.rand(rows, width), torch.rand(width, width), torch.empty(rows, width)
+    products = [
+        partial(torch.mm, left, right, out=out),
+        partial(np.matmul, left.numpy(), right.numpy(), out=out.numpy()),
+    ]
+    flops = 2 * rows * width**2
+    return flops / min(_typical_seconds(product, 1 + 10**9 // flops) for product in products)
+
+
+def _typical_seconds(function, calls=1):
+    def run():
+        for _ in range(calls):
+            function()
+
+    return statistics.median(timed(run)[0] for _ in range(5)) / calls

@@ -1,0 +1,60 @@
+"""Stable-Baselines3's PPO and SAC, at settings given by our names."""
+
+import gymnasium
+import stable_baselines3
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+from benchmark.jobs.clock import timed
+from benchmark.jobs.pendulum import mean_return
+
+
+def pendulums(count):
+    return DummyVecEnv([lambda: gymnasium.make("Pendulum-v1", disable_env_checker=True)] * count)
+
+
+def policy_return(policy):
+    return mean_return(lambda seen: policy.predict(seen, deterministic=True)[0])
+
+
+def reinforce(learner, settings, random_steps, steps, seed):
+    """Both learning rates fall as ours do. PPO's rewards are scaled, as ours are."""
+    rate, batch = settings["learning_rate"], settings["envs"] * settings["rollout"]
+    if learner == "PPO":
+        random_steps = 0
+        particular = {
+            "learning_rate": lambda left: rate * left,
+            "n_steps": settings["rollout"],
+            "n_epochs": settings["epochs"],
+            "gae_lambda": settings["trace_decay"],
+            "clip_range": settings["clip"],
+            "ent_coef": settings["entropy"],
+        }
+    else:
+        particular = {
+            "learning_rate": lambda left: rate * min(1, 2 * left * (1 + random_steps / steps)),
+            "learning_starts": random_steps,
+            "train_freq": settings["rollout"],
+            "gradient_steps": settings["updates"],
+            "tau": settings["target_rate"],
+            "ent_coef": "auto_0.1",
+        }
+
+    def train(steps):
+        env = pendulums(settings["envs"])
+        if learner == "PPO":
+            env = VecNormalize(env, norm_obs=False, gamma=settings["discount"])
+        model = getattr(stable_baselines3, learner)(
+            "MlpPolicy",
+            env,
+            batch_size=settings["minibatch"],
+            gamma=settings["discount"],
+            policy_kwargs={"net_arch": settings["hidden"]},
+            seed=seed,
+            device="cpu",
+            **particular,
+        )
+        return model.learn(random_steps + steps)
+
+    train(batch)
+    seconds, model = timed(train, steps)
+    return {"seconds": seconds, "return": policy_return(model)}

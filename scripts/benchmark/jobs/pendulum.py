@@ -1,0 +1,36 @@
+"""One judge of Pendulum policies for both sides, built on neither."""
+
+import numpy as np
+
+from benchmark.jobs.race import race
+
+_EPISODES, _STEPS = 200, 200
+_GOAL, _STREAK = 0.95, 3
+
+
+def mean_return(act):
+    """Of Gymnasium's Pendulum-v1, always from the same starts. `act` takes a batch."""
+    angle, spin = np.random.default_rng(0).uniform((-np.pi, -1), (np.pi, 1), (_EPISODES, 2)).T
+    cost = 0.0
+    for _ in range(_STEPS):
+        seen = np.stack([np.cos(angle), np.sin(angle), spin], axis=1, dtype=np.float32)
+        torque = act(seen)[:, 0].clip(-2, 2)
+        lean = (angle + np.pi) % (2 * np.pi) - np.pi
+        cost += np.mean(lean**2 + 0.1 * spin**2 + 0.001 * torque**2)
+        spin = (spin + 0.05 * (15 * np.sin(angle) + 3 * torque)).clip(-8, 8)
+        angle = angle + 0.05 * spin
+    return -float(cost)
+
+
+def race_to_expert(train, path, **rules):
+    """`train`'s evaluations give a mean return; the quality is the score of the last one."""
+    rng = np.random.default_rng(0)
+    random = mean_return(lambda seen: rng.uniform(-2, 2, (len(seen), 1)))
+    with np.load(path) as recorded:
+        expert = float(recorded["rews"].sum()) / (len(recorded["indices"]) + 1)
+
+    def score(value):
+        return (value - random) / (expert - random)
+
+    figures = race(train, lambda value: score(value) >= _GOAL, streak=_STREAK, **rules)
+    return figures | {"quality": score(figures["quality"])}

@@ -1,0 +1,34 @@
+"""How the exact methods grow with the model."""
+
+from benchmark.tables import heading, row
+
+ALLOWANCE = 20
+NOTE = """The training command. The fit includes building the trainer and its result, and growth is
+    over the row above. The rest is building the model and sampling, scoring and writing.
+    Start-up is the interpreter, Hydra and all imports."""
+GRID_SIDES = {10**4: 100, 316**2: 316, 10**6: 1000}
+CASES = [
+    ("algo=robust_mce reward=linear env=two_danger", GRID_SIDES),
+    (
+        "algo=robust_mce reward=linear env=random_mdp",
+        {size: size for size in (10**4, 10**5, 10**6)},
+    ),
+    ("algo=roil env=color_grid", GRID_SIDES),
+]
+REST = ("building", "scoring", "writing")
+
+
+def report(bench):
+    columns = ["Fit", "Growth", "Rest", *map(str.title, REST), "Start-up", "MB", "Score", "Status"]
+    heading(NOTE, "Command", "States", *columns, "Runs")
+    for command, sizes in CASES:
+        before = None
+        for states, size in sizes.items():
+            if states > bench.max_states:
+                break
+            overrides = [*command.split(), f"env.size={size}"]
+            run = bench.medians("whole_run.command", allowance=ALLOWANCE, overrides=overrides)
+            growth, before = before and run["fit"] / before, run["fit"]
+            rest = [run[name] for name in REST]
+            others = (run[key] for key in ("start_up", "megabytes", "score", "status", "runs"))
+            row(f"`{command}`", states, run["fit"], growth, sum(rest), *rest, *others)
