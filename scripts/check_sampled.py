@@ -1,4 +1,4 @@
-"""Scores the sampled methods over many seeds, with shipped settings. It prints docs/sampled.md's tables.
+"""Scores the sampled methods over many seeds, with shipped settings.
 
 Usage: check_sampled.py FOLDER [SECTION ...], where FOLDER holds imitation's pendulum.npz.
 """
@@ -93,12 +93,16 @@ def opponent(recorded):
     for trainer, make, change in rows:
         tasks = {"expert": make(expert=change), "expert and test": make(expert=change, test=change)}
         make_demos = shown_by(tasks["expert"], actions=trainer is ti.GAIL)
+        # Pendulum is learned long before the default budget is spent.
+        learner = ti.PPO(steps=150_000) if trainer is ti.GAIL else ti.PPO()
         cells = {name: [] for name in tasks}
         for alpha in ALPHAS:
             found = []
             for seed in range(10):
                 demos = make_demos(seed)
-                policy = trainer(make().env, demos, alpha=alpha, seed=seed).train().policy
+                policy = (
+                    trainer(make().env, demos, alpha=alpha, rl=learner, seed=seed).train().policy
+                )
                 found.append([score(task, demos, policy, seed) for task in tasks.values()])
             for name, column in zip(tasks, np.transpose(found), strict=True):
                 margin = stats.t.ppf(0.975, len(column) - 1) * stats.sem(column)
@@ -120,14 +124,39 @@ def steps_to_reach(recorded, learner, seed, every):
 
 
 def learners(recorded):
-    for learner, every in (("ppo", 1), ("sac", 4)):
+    for learner, every in (("ppo", 1), ("sac", 8)):
         needed = [steps_to_reach(recorded, learner, seed, every) for seed in range(10)]
         print(f"| {learner} | {np.median(needed):,.0f} | {min(needed):,} to {max(needed):,} |")
     show("GAIL with SAC", scores(ti.GAIL, ti.pendulum(), lambda seed: recorded, 5, rl="sac"))
 
 
+def transfer(recorded):
+    """Learn in one world, then act in another: by retraining on the reward, or by copying."""
+    old, new = ti.pendulum(), ti.pendulum(mass=1.5)
+    for trainer in (ti.AIRL, ti.MCE, ti.REIRL, ti.GAIL):
+        found = []
+        for seed in range(5):
+            result = trainer(old.env, old.demonstrate(seed=seed), seed=seed).train()
+            retrained = ti.RL(new.env, reward=result.reward, seed=seed).train()
+            found.append(
+                [new.evaluate(each.policy, seed=seed).score for each in (retrained, result)]
+            )
+        for name, column in zip(("retrained", "copied"), np.transpose(found), strict=True):
+            show(f"{trainer.__name__}, pendulum at mass 1.5, {name}", column)
+    for make in (ti.two_danger, ti.gridworld):
+        old, new, found = make(), make(noise=0.3), []
+        for seed in range(5):
+            result = ti.MCE(old.env, old.demonstrate(seed=seed)).train()
+            retrained = ti.RL(new.env, reward=result.reward).train()
+            found.append([new.evaluate(each.policy).score for each in (retrained, result)])
+        for name, column in zip(("retrained", "copied"), np.transpose(found), strict=True):
+            show(f"MCE, {make.__name__} at noise 0.3, {name}", column)
+
+
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (pendulum, endings, rewards, learners, opponent)}
+    sections = {
+        each.__name__: each for each in (pendulum, endings, rewards, learners, transfer, opponent)
+    }
     demonstrations = ti.load_demos(Path(sys.argv[1]) / "pendulum.npz")
     for section in sys.argv[2:] or sections:
         sections[section](demonstrations)

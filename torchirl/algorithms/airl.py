@@ -58,6 +58,10 @@ class ShapedDiscriminator(ContrastReward):
         self._policy, self._discount = policy, discount
         self._usable = np.flatnonzero(expert.has_next)
 
+    def _delivered(self) -> NeuralReward:
+        """The logit already allows for the player, so the latest g is the whole reward."""
+        return self.model
+
     def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
         observations, actions, reached, terminated = (
             np.concatenate(pair) for pair in list(zip(shown, played, strict=True))[:4]

@@ -17,14 +17,15 @@ from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics, Status, Trainer
 from torchirl.models.adam import FlatAdam
 from torchirl.models.devices import threads_for, torch_threads
-from torchirl.models.weights import load_weights, weights_of
+from torchirl.models.heads import CategoricalHead
+from torchirl.models.weights import load_weights, to_array, weights_of
 
 _STEPS_AN_ITERATION = 25
 # With fewer episodes, single steps are held out; with fewer steps than this too, none are.
 _FEWEST = 5
 _MOST_HELD_OUT = 5000
 # After this many iterations without a gain the rate halves, and after so many halvings it stops.
-_PATIENCE, _HALVINGS = 4, 4
+_PATIENCE, _HALVINGS = 6, 4
 _LEAST_GAIN = 1e-3
 
 
@@ -85,8 +86,7 @@ class BC(Trainer):
                     self._training[self._rng.integers(len(self._training), size=self.minibatch)]
                 )
                 self._optimiser.descend(loss, self.learning_rate / 2 ** best["halvings"])
-            with torch.no_grad():
-                held_out_loss = self._loss(self._held_out).item()
+            held_out_loss, weights = self._validate()
 
         stalls = 0 if held_out_loss < best["loss"] - _LEAST_GAIN else best["stalls"] + 1
         self._best = {
@@ -95,7 +95,7 @@ class BC(Trainer):
             "halvings": best["halvings"] + stalls // _PATIENCE,
         }
         if held_out_loss < best["loss"]:
-            self._best |= {"weights": weights_of(self._policy), "loss": held_out_loss}
+            self._best |= {"weights": weights, "loss": held_out_loss}
         if self._best["halvings"] == _HALVINGS:
             self.status = Status.CONVERGED
         elif self.iterations + 1 >= self.max_iterations:
@@ -104,6 +104,19 @@ class BC(Trainer):
 
     def _loss(self, steps: Array) -> torch.Tensor:
         return -self._policy.log_density(self._observations[steps], self._actions[steps]).mean()
+
+    @torch.no_grad()
+    def _validate(self) -> tuple[float, Tree]:
+        """The held-out loss, and the weights to deliver if it is the best."""
+        policy, steps, weights = self._policy, self._held_out, weights_of(self._policy)
+        if isinstance(policy.head, CategoricalHead):
+            return self._loss(steps).item(), weights
+        outputs = policy.outputs(policy.encoder.encode(self._observations[steps]))
+        misses = outputs - policy.head.to_draws(outputs.new_tensor(self._actions[steps]))
+        # For a deterministic expert the fitted spread shrinks until a few misses swamp the
+        # likelihood. So the mode is judged alone, and the held-out misses set the spread.
+        weights["head.log_std"] = to_array(misses.square().mean(dim=0).clamp(min=1e-8).log() / 2)
+        return misses.abs().mean().clamp(min=1e-4).log().item(), weights
 
     def _outcome(self) -> dict[str, Any]:
         best = copy.deepcopy(self._policy)

@@ -7,7 +7,6 @@ with a lag, and the player circles the expert. So each round solves for the tilt
 a trust region, and the reward delivered is the mean of the tilts that shaped the player.
 """
 
-import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +16,11 @@ from torch import Tensor
 from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
-from torchirl.core.arrays import Tree
 from torchirl.core.reward_forms import Linear
 from torchirl.core.trainer import Metrics
 from torchirl.models.linear_reward import LinearOnRows, UserLinear
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward
-from torchirl.models.weights import to_array
 from torchirl.rl.batch import Batch
 
 # Trajectories are cut to this many steps, as whole episodes leave one sample all the weight.
@@ -70,16 +67,6 @@ class Tilt(ImitationReward):
         )
         self._target = shown.mean(dim=0)
         self._shown_spread = _second_moment(shown - self._target)
-        # The weights, the absorbing reward and a 1, each summed over the rounds.
-        self._sums = self._target.new_zeros(len(self._target) + 2)
-
-    def update(self, batch: Batch, progress: float) -> Metrics:
-        metrics = super().update(batch, progress)
-        # The player's steps shrink as the budget is spent, and so does each round's say.
-        self._sums += (1 - progress) * torch.cat(
-            [self._linear.weights, self._sums.new_tensor([metrics["absorbing_reward"], 1])]
-        )
-        return metrics
 
     def _fit(self, recent: Batch, progress: float) -> tuple[Metrics, float]:
         """Ascend the dual, θ·f_E − log Σ exp θ·f(τ) − ε‖θ‖₁ − θᵀMθ / 2, with M the trust region."""
@@ -106,27 +93,12 @@ class Tilt(ImitationReward):
     def _features(self, steps: Batch) -> Tensor:
         return self._linear.features(self._rows(steps))
 
-    def _delivered(self) -> NeuralReward:
-        model, means = copy.deepcopy(self.model), self._sums / self._sums[-1].clamp(min=1)
-        model.get_parameter("network.weights").copy_(means[:-2])
-        model.absorbing.copy_(means[-2])
-        return model
-
     def outcome(self, stage: Stage) -> dict[str, Any]:
         outcome, linear = super().outcome(stage), self._delivered().network
         if isinstance(linear, UserLinear):
             weights = (linear.weights * linear.encoder.gain).tolist()
             outcome["weights"] = {f"feature_{k}": weight for k, weight in enumerate(weights)}
         return outcome
-
-    def state_dict(self) -> Tree:
-        own = {"weights": to_array(self._linear.weights), "sums": to_array(self._sums)}
-        return super().state_dict() | own
-
-    def load_state_dict(self, state: Tree) -> None:
-        super().load_state_dict(state)
-        self._linear.weights.copy_(torch.from_numpy(state["weights"]))
-        self._sums.copy_(torch.from_numpy(state["sums"]))
 
 
 def _second_moment(rows: Tensor) -> Tensor:

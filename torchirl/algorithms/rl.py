@@ -113,7 +113,7 @@ def transferred(saved: Any, mdp: TabularMDP) -> Array:
     if set(names) != set(saved.features):
         raise InputError(
             f"The reward was fitted to the features {checks.listing(saved.features)}, but this "
-            f"model has {checks.listing(names)}. Give it the same features; their values may differ."
+            f"model has {checks.listing(names)}. Keep the features, and change only their values."
         )
     columns = mdp.features.matrix[:, [names.index(name) for name in saved.features]]
     if saved.parameters.keys() == {"weights"}:

@@ -21,7 +21,8 @@ class SampledMCE(ContrastTrainer):
     reward of a deterministic expert would grow for ever.
     """
 
-    prior: float = 3.0
+    prior: float = 30.0
+    penalty: float = 0.002
 
     def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "OccupancyMatcher":
         return OccupancyMatcher(

@@ -75,3 +75,23 @@ def three_dynamics(
             raise InputError(f"In the {role} dynamics, {error}") from error
 
     return own, variant("expert", expert), variant("test", test)
+
+
+def gymnasium_dynamics(
+    build: Callable[[dict[str, Any]], Dynamics],
+    kwargs: Overrides,
+    expert: Overrides,
+    test: Overrides,
+) -> tuple[Dynamics, Dynamics, Dynamics]:
+    """`three_dynamics` where any keyword may be set, as only Gymnasium knows which there are."""
+    for name, given in {"kwargs": kwargs, "expert": expert, "test": test}.items():
+        if not isinstance(given, Mapping | None):
+            raise InputError(f"{name} must map names to values, as in {{g: 9.8}}; got {given!r}.")
+    shared = dict(kwargs or {})
+
+    def build_changed(**changes: Any) -> Dynamics:
+        return build(shared | {key: value for key, value in changes.items() if value is not None})
+
+    varied = {key: shared.get(key) for key in (*(expert or ()), *(test or ()))}
+    own, theirs, tested = three_dynamics(build_changed, varied, expert, test)
+    return own, theirs, theirs if test == expert else tested

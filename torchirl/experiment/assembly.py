@@ -12,7 +12,11 @@ from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
+from torchirl.core.mdp import TabularMDP
 from torchirl.core.trainer import Trainer
+from torchirl.envs.simulated import as_env
+from torchirl.envs.simulated.task import SimulatedTask
+from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Task
 from torchirl.experiment.demo_sources import hold_out
 from torchirl.experiment.saved import load_policy
@@ -38,9 +42,9 @@ def build_setting(config: Tree) -> Setting:
         if source and "task" not in _parameters(_target("demos", source)):
             # A log comes first, since a model may have to be estimated from it.
             demos = build("demos", source, seed=seed)
-            task = build("env", config["env"], seed=seed, demos=demos)
+            task = _as_task(build("env", config["env"], seed=seed, demos=demos))
         else:
-            task = build("env", config["env"], seed=seed)
+            task = _as_task(build("env", config["env"], seed=seed))
             demos = build("demos", source, task=task, seed=seed) if source else None
     return Setting(task, *hold_out(demos, share, seed))
 
@@ -85,6 +89,16 @@ def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
         raise InputError(
             f"In {group}, {error}. The settings are {', '.join(parameters)}."
         ) from None
+
+
+def _as_task(built: Any) -> Task:
+    """The user's own config may name a bare model or environment."""
+    if isinstance(built, Task):
+        return built
+    if isinstance(built, TabularMDP):
+        return TabularTask(built, built, built, None)
+    env = as_env(built)
+    return SimulatedTask(env, env, env, test_episodes=20)
 
 
 def _built(name: str, value: Any) -> Any:

@@ -1,9 +1,11 @@
 """How good a policy is: by the true reward where there is one, and by held-out choices."""
 
 from torchirl.core.arrays import Tree
+from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.policy import Policy
 from torchirl.envs.task import Scores
 from torchirl.experiment.assembly import Setting
+from torchirl.experiment.held_out import choice_scores
 from torchirl.tabular.lp.regret import cheap_robust_regret
 
 
@@ -16,4 +18,12 @@ def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
         figures["unseen_pairs"] = unseen
     if (regret := cheap_robust_regret(setting.task.env, setting.demos, policy)) is not None:
         figures["robust_regret"] = regret
+    if setting.held_out is not None:
+        figures |= held_out_figures(setting, policy, setting.held_out)
     return scores, figures
+
+
+def held_out_figures(setting: Setting, policy: Policy, demos: Demonstrations) -> Tree:
+    trained_on = setting.demos if isinstance(setting.demos, Demonstrations) else None
+    scores = choice_scores(setting.task.env, policy, demos, trained_on)
+    return {f"held_out_{name}": value for name, value in scores.items()}

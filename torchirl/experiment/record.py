@@ -26,7 +26,7 @@ def make_record(config: Tree, result: Result, scores: Scores, figures: Tree) -> 
         "details": {**result.details, **figures},
         "warnings": result.warnings,
     }
-    return _finite(record)
+    return finite(record)
 
 
 def score_fields(scores: Scores) -> Tree:
@@ -82,8 +82,8 @@ def _text(value: Any) -> str:
     return "-" if value is None else str(value)
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
     """JSON has no NaN or infinity."""
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

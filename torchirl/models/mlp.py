@@ -5,13 +5,20 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+
+class Tanh(nn.Module):
+    """tanh by way of the sigmoid, which torch computes up to eight times faster on a CPU."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.add(inputs.new_full((), -1.0), (inputs + inputs).sigmoid_(), alpha=2)
 
 
 def mlp(
     widths: Sequence[int],
     rng: np.random.Generator,
-    activation: type[nn.Module] = nn.Tanh,
+    activation: type[nn.Module] = Tanh,
     output_gain: float = 1.0,
     sharp: bool = False,
 ) -> nn.Sequential:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.errors import InputError
 from torchirl.core.user_code import user_callable
 from torchirl.models.encoder import Image
-from torchirl.models.mlp import mlp
+from torchirl.models.mlp import Tanh, mlp
 
 _CHANNELS = 16
 # Convolutions halve a picture until neither side is longer than this.
@@ -24,7 +24,7 @@ def make_network(
     rng: np.random.Generator,
     *,
     custom: Any = None,
-    activation: type[nn.Module] = nn.Tanh,
+    activation: type[nn.Module] = Tanh,
     output_gain: float = 1.0,
 ) -> nn.Module:
     """From `widths[0]` inputs to `widths[-1]` outputs.

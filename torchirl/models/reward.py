@@ -13,7 +13,7 @@ from torchirl.core.reward_forms import MLP, Linear
 from torchirl.core.spaces import space_from_tree, space_to_tree
 from torchirl.core.user_code import dotted_name
 from torchirl.models.encoder import Encoder, joined_images
-from torchirl.models.linear_reward import GenericLinear, UserLinear
+from torchirl.models.linear_reward import GenericLinear, LinearOnRows, UserLinear
 from torchirl.models.networks import make_network
 from torchirl.models.weights import load_weights, weights_of
 
@@ -82,9 +82,35 @@ class NeuralReward(nn.Module):
             next_observations = self.encoder.checked(name, _given(name, next_observations))
         return self.of_rows(self.rows(observations, actions, next_observations)).cpu().numpy()
 
+    def averaged(self, snapshots: list[Tree]) -> Self:
+        """The mean of this model's earlier selves, as `weights_of` recorded them."""
+        mean = copy.deepcopy(self)
+        if isinstance(self.network, LinearOnRows):
+            load_weights(
+                mean,
+                {
+                    name: np.mean([each[name] for each in snapshots], axis=0)
+                    for name in snapshots[0]
+                },
+            )
+            return mean
+        members = []
+        for snapshot in snapshots:
+            load_weights(mean, snapshot)
+            members.append(copy.deepcopy(mean.network))
+        mean.network = Ensemble(members)
+        mean.absorbing.fill_(np.mean([each["absorbing"] for each in snapshots]))
+        return mean
+
     def to_tree(self) -> Tree:
         spaces = [space_to_tree(part.space) for part in (self.encoder, self.action_encoder)]
-        return {"spaces": spaces, "inputs": self.inputs, **self._form, "weights": weights_of(self)}
+        return {
+            "spaces": spaces,
+            "inputs": self.inputs,
+            **self._form,
+            "members": len(self.network) if isinstance(self.network, Ensemble) else 0,
+            "weights": weights_of(self),
+        }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
@@ -94,8 +120,15 @@ class NeuralReward(nn.Module):
         reward = cls(form, tree["inputs"], encoder, actions, np.random.default_rng(0))
         if isinstance(reward.network, UserLinear):
             reward.network.resize(len(tree["weights"]["network.weights"]))
+        if tree["members"]:
+            reward.network = Ensemble(copy.deepcopy(reward.network) for _ in range(tree["members"]))
         load_weights(reward, tree["weights"])
         return reward
+
+
+class Ensemble(nn.ModuleList):
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.stack([member(rows) for member in self]).mean(dim=0)
 
 
 def _given(name: str, values: Any) -> Any:

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,20 +107,22 @@ class PPOLearner:
         self, batch: Batch, inputs: Tensor, rewards: Tensor, absorbing: float
     ) -> tuple[Tensor, Tensor]:
         """Advantages and value targets, flat."""
-        shape, discount = batch.own.shape, self._role.discount
-        rewards, end_value = self._scale.update(rewards, absorbing, float(batch.terminated.mean()))
-        values = self._critic(inputs).reshape(shape).cpu().numpy()
-        # Within an episode the next value is known already.
-        next_values, is_last = np.roll(values, -1, axis=0), batch.truncated.copy()
-        is_last[-1] = True
-        last_inputs = self.policy.encoder.encode(batch.next_observations[is_last])
-        next_values[is_last] = self._critic(last_inputs).reshape(-1).cpu().numpy()
-        next_values[batch.terminated] = end_value
-        errors = rewards.reshape(shape).cpu().numpy() + discount * next_values - values
-        ended = batch.terminated | batch.truncated
-        advantages = discounted_sums(errors, ended, discount * self._settings.trace_decay)
-        both = torch.from_numpy(np.stack([advantages, advantages + values])).to(inputs.device)
-        return both[0].ravel(), both[1].ravel()
+        shape, ending_rate = batch.own.shape, float(batch.terminated.mean())
+        rewards, end_value = self._scale.update(rewards, absorbing, ending_rate)
+
+        def value_of(encoded: Tensor) -> Array:
+            return self._critic(encoded).reshape(-1).cpu().numpy()
+
+        advantages, returns = advantages_and_returns(
+            batch,
+            rewards.reshape(shape).cpu().numpy(),
+            value_of(inputs).reshape(shape),
+            lambda observations: value_of(self.policy.encoder.encode(observations)),
+            end_value,
+            self._role.discount,
+            self._settings.trace_decay,
+        )
+        return inputs.new_tensor(advantages.ravel()), inputs.new_tensor(returns.ravel())
 
     def state_dict(self) -> Tree:
         return {
@@ -133,12 +136,28 @@ class PPOLearner:
         self._scale.memory, self._rng.bit_generator.state = state["scale"], state["rng"]
 
 
-def discounted_sums(errors: Array, ended: Array, decay: float) -> Array:
-    """(time, copies): Σ_k decay^k errors[t + k], up to the end of each episode."""
-    sums, carried = errors.copy(), (decay * ~ended).astype(errors.dtype)
-    for time in range(len(errors) - 2, -1, -1):
-        sums[time] += carried[time] * sums[time + 1]
-    return sums
+def advantages_and_returns(
+    batch: Batch,
+    rewards: Array,
+    values: Array,
+    value_of: Callable[[Array], Array],
+    end_value: float,
+    discount: float,
+    decay: float,
+) -> tuple[Array, Array]:
+    """Generalised advantage estimation on (time, copies) arrays.
+
+    A time limit bootstraps from the true last observation, and a termination from `end_value`.
+    """
+    next_values, is_last = np.roll(values, -1, axis=0), batch.truncated.copy()
+    is_last[-1] = True
+    next_values[is_last] = value_of(batch.next_observations[is_last])
+    next_values[batch.terminated] = end_value
+    advantages = rewards + discount * next_values - values
+    carried = discount * decay * ~(batch.terminated | batch.truncated)
+    for time in reversed(range(len(values) - 1)):
+        advantages[time] += carried[time] * advantages[time + 1]
+    return advantages, advantages + values
 
 
 def _standardised(advantages: Tensor, own: Tensor) -> Tensor:

@@ -23,12 +23,14 @@ from torchirl.models.encoder import Encoder
 from torchirl.models.linear_reward import UserLinear
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import INPUTS, NeuralReward
+from torchirl.models.weights import load_weights, weights_of
 from torchirl.rl.batch import Batch, Rewards, model_rewards
 
 # The game is represented by its latest steps: this many, or one batch if that is more.
 _WINDOW = 2048
 # Endings rarer than this, a step, count as none.
 _RARE_ENDING = 1e-3
+_SNAPSHOTS = 24
 
 
 class Expert(NamedTuple):
@@ -108,6 +110,7 @@ class ImitationReward(ABC):
         self._usable = np.flatnonzero(expert.has_next | (model.inputs != "transition"))
         self._expert_mean = self._mean_observation(expert.steps)
         self._recent: Batch | None = None
+        self._snapshots: list[Tree] = []
         self._memory: Tree = {"ending_rate": 0.0, "has_ended": False, "feature_gap": None}
 
     def update(self, batch: Batch, progress: float) -> Metrics:
@@ -128,11 +131,14 @@ class ImitationReward(ABC):
             "has_ended": self._memory["has_ended"] or rate > 0,
             "feature_gap": gap,
         }
+        # The player's steps shrink as the budget is spent, so later rounds are sampled less.
+        if len(self._snapshots) <= _SNAPSHOTS * (1 - (1 - progress) ** 2):
+            self._snapshots = [*self._snapshots, weights_of(self.model)]
         return {"feature_gap": gap, **metrics, "absorbing_reward": float(self.model.absorbing)}
 
     @abstractmethod
     def _fit(self, recent: Batch, progress: float) -> tuple[Metrics, float]:
-        """Improve the model. Returns metrics, and the reward of a step that favours neither side."""
+        """Improve the model. Returns metrics, and the reward of a step that favours no side."""
 
     def reward(self, steps: Batch) -> Rewards:
         return model_rewards(self.model, steps)
@@ -157,15 +163,20 @@ class ImitationReward(ABC):
 
     def state_dict(self) -> Tree:
         recent = None if self._recent is None else self._recent._asdict()
-        return {"recent": recent, "memory": self._memory, "absorbing": float(self.model.absorbing)}
+        models = {"model": weights_of(self.model), "snapshots": self._snapshots}
+        return {"recent": recent, "memory": self._memory, **models}
 
     def load_state_dict(self, state: Tree) -> None:
         self._recent = None if state["recent"] is None else Batch(**state["recent"])
-        self._memory = state["memory"]
-        self.model.absorbing.fill_(state["absorbing"])
+        self._memory, self._snapshots = state["memory"], state["snapshots"]
+        load_weights(self.model, state["model"])
 
     def _delivered(self) -> NeuralReward:
-        return self.model
+        """The mean of the rewards that shaped the player.
+
+        The latest one shows only what the player still lacks, and a new player would be misled.
+        """
+        return self.model.averaged(self._snapshots or [weights_of(self.model)])
 
     def _rows(self, steps: Batch) -> Tensor:
         return self.model.rows(steps.observations, steps.actions, steps.next_observations)

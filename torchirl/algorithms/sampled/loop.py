@@ -122,7 +122,7 @@ class SampledTrainer(Trainer):
 
     def _outcome(self) -> dict[str, Any]:
         return {
-            "policy": self._stage.deliver_policy(self._players.policy),
+            "policy": self._stage.deliver_policy(self._players.average),
             "alpha": float(self.alpha),
             "env_steps": self._env_steps(self.iterations),
             **self._rewards.outcome(self._stage),

@@ -4,7 +4,6 @@ A built-in task takes its simulator's arguments, as in `pendulum(mass=1.5)`. `ex
 change some of them for the demonstrator and for scoring, as in `test={"mass": 2}`.
 """
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from torchirl.envs.simulated.gaussian_grid import GaussianGrid
 from torchirl.envs.simulated.mountain_car import MountainCar
 from torchirl.envs.simulated.pendulum import Pendulum
 from torchirl.envs.simulated.task import SimulatedTask
-from torchirl.envs.task import Overrides, three_dynamics
+from torchirl.envs.task import Overrides, gymnasium_dynamics, three_dynamics
 
 
 def _built_in(
@@ -57,15 +56,5 @@ def gym_task(
 
     if not isinstance(id, str):
         raise InputError(f"id must name a Gymnasium environment, as in env.id=Ant-v5; got {id!r}.")
-    for name, given in {"kwargs": kwargs, "expert": expert, "test": test}.items():
-        if not isinstance(given, Mapping | None):
-            raise InputError(f"{name} must map names to values, as in {{g: 9.8}}; got {given!r}.")
-    shared = dict(kwargs or {})
-
-    def build(**changes: Any) -> Env:
-        given = {key: value for key, value in changes.items() if value is not None}
-        return GymEnv(id, shared | given, time_limit)
-
-    varied = {key: shared.get(key) for key in (*(expert or ()), *(test or ()))}
-    env, expert_env, test_env = three_dynamics(build, varied, expert, test)
-    return SimulatedTask(env, expert_env, expert_env if test == expert else test_env, test_episodes)
+    envs = gymnasium_dynamics(lambda given: GymEnv(id, given, time_limit), kwargs, expert, test)
+    return SimulatedTask(*envs, test_episodes)

@@ -87,6 +87,10 @@ class GymEnv(Env):
         return actions.tolist() if actions.ndim == 1 else actions
 
 
+def make_one(id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env:
+    return _first_copy(_maker(id, kwargs, None), id)
+
+
 def _maker(source: Any, kwargs: Any, time_limit: int | None) -> Callable[[], Any]:
     if isinstance(source, str):
         # Without the checker, whose warnings would repeat for every copy.

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import torchirl as ti
+
+
+@pytest.mark.parametrize(
+    ("make", "reward"),
+    [(ti.two_danger, "linear"), (ti.two_danger, "mlp"), (ti.gridworld, "linear")],
+)
+def test_a_tabular_reward_transfers_to_other_dynamics(make, reward):
+    old, new = make(), make(noise=0.3)
+    fit = ti.MCE(old.env, old.demonstrate(), reward=reward).train()
+    assert_allclose(
+        ti.RL(old.env, reward=fit.reward).train().policy.probabilities,
+        fit.policy.probabilities,
+        atol=1e-7,
+    )
+    assert new.evaluate(ti.RL(new.env, reward=fit.reward).train().policy).score > 0.95
+
+
+def test_what_if_a_cost_changed():
+    def model(cost, names=("cost", "idle")):
+        columns = {"cost": [0.0, cost], "idle": [0.0, 0.0]}
+        features = np.array([columns[name] for name in names]).T[None]
+        return ti.TabularMDP(np.ones((1, 2, 1)), 0.9, features=features, feature_names=names)
+
+    fit = ti.MCE(model(1), ti.Demonstrations.from_episodes([[0] * 4], [[0, 0, 0, 1]])).train()
+    doubled = ti.RL(model(2, ("idle", "cost")), reward=fit.reward).train()
+    assert doubled.policy.probabilities[0, 1] == pytest.approx(1 / (1 + 3**2), abs=1e-5)
+    with pytest.raises(ti.InputError, match="fitted to the features cost, idle"):
+        ti.RL(model(2, ("cost",)), reward=fit.reward)
+
+
+def test_one_command_trains_on_a_saved_reward_under_a_changed_mass(train):
+    train("algo=airl", "rl.steps=150000", "pictures=false", folder="learned")
+    record = train(
+        "algo=rl",
+        "env.mass=1.3",
+        "reward=saved",
+        "reward.run=learned",
+        "rl=ppo",
+        "rl.steps=150000",
+        "pictures=false",
+    )
+    assert record["score"] > 0.85
+
+
+def test_a_model_without_a_reward_is_refused():
+    with pytest.raises(ti.InputError, match="no true reward"):
+        ti.RL(ti.two_danger().env)

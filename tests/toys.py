@@ -1,0 +1,79 @@
+"""Small environments and networks, as a user would write them."""
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium import spaces
+
+import torchirl as ti
+
+
+class Cue(gymnasium.Env):
+    """Each step shows one of two cues, in the chosen form, and pays for naming it."""
+
+    def __init__(self, form="box"):
+        self.form = form
+        self.action_space = spaces.Discrete(2, start=5)
+        self.observation_space = {
+            "box": spaces.Box(-1, 1, (2,)),
+            "discrete": spaces.Discrete(2, start=3),
+            "multi": spaces.MultiDiscrete([2, 3]),
+            "image": spaces.Box(0, 255, (12, 12, 3), np.uint8),
+            "dict": spaces.Dict(
+                [
+                    ("z", spaces.Discrete(2)),
+                    ("a", spaces.Box(-1, 1, (2,))),
+                    ("m", spaces.MultiBinary(2)),
+                ]
+            ),
+        }[form]
+
+    def show(self, cue):
+        if self.form == "image":
+            image = np.zeros((12, 12, 3), np.uint8)
+            image[6 * cue : 6 * cue + 6] = 255
+            return image
+        return {
+            "box": np.array([cue, 0], np.float32),
+            "discrete": 3 + cue,
+            "multi": np.array([cue, 2]),
+            "dict": {"m": np.array([0, 1], np.int8), "z": cue, "a": np.zeros(2, np.float32)},
+        }[self.form]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps, self.cue = 0, int(self.np_random.integers(2))
+        return self.show(self.cue), {}
+
+    def step(self, action):
+        reward = float(action == 5 + self.cue)
+        self.steps, self.cue = self.steps + 1, int(self.np_random.integers(2))
+        return self.show(self.cue), reward, False, self.steps == 8, {}
+
+    def batch(self, cues):
+        shown = [self.show(cue) for cue in cues]
+        if self.form == "dict":
+            return {key: np.array([each[key] for each in shown]) for key in shown[0]}
+        return np.array(shown)
+
+    def demonstrations(self):
+        cues = np.random.default_rng(0).integers(2, size=(12, 9))
+        return ti.Demonstrations.from_episodes([self.batch(row) for row in cues], 5 + cues[:, :-1])
+
+
+class Network(torch.nn.Sequential):
+    def __init__(self, inputs, outputs):
+        super().__init__(torch.nn.Linear(inputs, 16), torch.nn.ELU(), torch.nn.Linear(16, outputs))
+
+
+def height_and_speed(observations):
+    """Features of a pendulum."""
+    return np.stack([observations[:, 0], observations[:, 2] ** 2], axis=1)
+
+
+def short_ppo(batches=3, **settings):
+    return ti.PPO(steps=1024 + 256 * batches, envs=16, rollout=16, minibatch=128, **settings)
+
+
+def short_sac(batches=3, **settings):
+    return ti.SAC(steps=1024 + 64 * batches, updates=4, **settings)
