@@ -1,6 +1,7 @@
 """Demonstrating and scoring by running episodes."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -24,14 +25,22 @@ class SimulatedTask(Task):
 
     env: Env
 
-    def __init__(self, env: Env, expert_env: Env, test_env: Env, test_episodes: int = 200) -> None:
+    def __init__(
+        self,
+        env: Env,
+        expert_env: Env,
+        test_env: Env,
+        test_episodes: int = 200,
+        make_expert: Callable[[Env], Policy | None] | None = None,
+    ) -> None:
         self.env, self.expert_env, self.test_env = env, expert_env, test_env
         self.test_episodes = checks.integer("test_episodes", test_episodes, 2)
+        self._make_expert = make_expert or _expert_of
 
     @cached_property
     def expert(self) -> Policy | None:
         """The demonstrator. It is planned on first use, so a run from a file may never need it."""
-        return _expert_of(self.expert_env)
+        return self._make_expert(self.expert_env)
 
     def demonstrate(
         self, *, episodes: int = 10, actions: bool = True, seed: int = 0
@@ -81,7 +90,7 @@ class SimulatedTask(Task):
 
     @cached_property
     def _test_expert(self) -> Policy | None:
-        return self.expert if self.test_env == self.expert_env else _expert_of(self.test_env)
+        return self.expert if self.test_env == self.expert_env else self._make_expert(self.test_env)
 
 
 def _expert_of(env: Env) -> Policy | None:
