@@ -133,7 +133,7 @@ def learners(recorded):
 def transfer(recorded):
     """Learn in one world, then act in another: by retraining on the reward, or by copying."""
     old, new = ti.pendulum(), ti.pendulum(mass=1.5)
-    for trainer in (ti.AIRL, ti.MCE, ti.REIRL, ti.GAIL):
+    for trainer in (ti.AIRL, ti.MCE, ti.REIRL):
         found = []
         for seed in range(5):
             result = trainer(old.env, old.demonstrate(seed=seed), seed=seed).train()

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
 from torchirl.experiment.assembly import build_setting
@@ -22,7 +23,7 @@ def evaluate(run: Path, changes: dict[str, Any], demos: Path | None = None) -> T
     config = RunFolder(run).config()
     # The run's config already names the code that builds its environment.
     policy = load_policy(run, trust=True)
-    seed = changes.get("seed", config["seed"])
+    seed = checks.integer("seed", changes.get("seed", config["seed"]), 0)
     for key, value in changes.items():
         if key != "seed":
             _change(config, key, value)
@@ -37,7 +38,7 @@ def evaluate(run: Path, changes: dict[str, Any], demos: Path | None = None) -> T
 
 
 def _change(config: Tree, key: str, value: Any) -> None:
-    """Only the test may change. A physical setting, such as env.mass, is taken to mean the test's."""
+    """Only the test may change, so a physical setting such as env.mass means the test's."""
     env = config["env"]
     group, *path = key.removeprefix("+").split(".")
     name = path[-1] if path else ""

@@ -63,7 +63,7 @@ def test_the_opponent_takes_its_share_of_moves_and_the_players_choice_is_kept():
         NeuralPolicy(env.observation_space, env.action_space, [], rng) for _ in range(2)
     )
     with torch.no_grad():
-        player.network[0].bias[0] = opponent.network[0].bias[1] = 100
+        player.network.bias_1[0] = opponent.network.bias_1[1] = 100
     steps = Collector(env, 50, 0).collect(40, player, Rival(opponent, 0.25)).flat()
     assert steps.own.mean() == pytest.approx(0.75, abs=0.03)
     assert not steps.actions.any()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, logistic_loss
 from torchirl.algorithms.sampled.imitation import Expert
@@ -51,7 +51,7 @@ class ShapedDiscriminator(ContrastReward):
     ) -> None:
         encoder, rng = model.encoder, random_stream(settings.seed, "potential")
         potential = make_network(
-            [encoder.width, 64, 64, 1], encoder.images, rng, activation=nn.ReLU
+            [encoder.width, 64, 64, 1], encoder.images, rng, activation=torch.relu_
         )
         self._potential = potential.to(encoder.gain.device)
         super().__init__(settings, model, expert, self._potential)

@@ -10,12 +10,14 @@ a trust region, and the reward delivered is the mean of the tilts that shaped th
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
+from torchirl.core.arrays import Tree
 from torchirl.core.reward_forms import Linear
 from torchirl.core.trainer import Metrics
 from torchirl.models.linear_reward import LinearOnRows, UserLinear
@@ -86,12 +88,21 @@ class Tilt(ImitationReward):
             excess = mismatch.sign() * (mismatch.abs() - self._slack * variances.sqrt()).relu()
             tilt = tilt.lerp(torch.cholesky_solve(excess[:, None], factor).ravel(), 1 / 3)
         # Only its direction matters to the player; a fixed size keeps it level with the endings.
-        self._linear.weights.copy_(tilt / (tilt @ metric @ tilt + 1e-12).sqrt())
+        self._size = float(tilt @ metric @ tilt + 1e-12) ** 0.5
+        self._linear.weights.copy_(tilt / self._size)
         neutral = (self._target + played.mean(dim=0) / 2) @ self._linear.weights
         return {"effective_sample_size": float(1 / weights.square().sum())}, float(neutral)
 
     def _features(self, steps: Batch) -> Tensor:
         return self._linear.features(self._rows(steps))
+
+    def _snapshot(self) -> Tree:
+        """At its true size, so that the small last corrections do not drown the first tilts."""
+        weights = super()._snapshot()
+        return weights | {
+            name: np.asarray(self._size * weights[name])
+            for name in ("network.weights", "absorbing")
+        }
 
     def outcome(self, stage: Stage) -> dict[str, Any]:
         outcome, linear = super().outcome(stage), self._delivered().network

@@ -16,7 +16,7 @@ from torchirl.models.policy import NeuralPolicy
 
 
 def export_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
-    """`torch.export.load(path).module()` then maps a batch of raw observations to the best actions."""
+    """`torch.export.load(path).module()` then maps raw observations to the policy's mode."""
     module: nn.Module
     if isinstance(policy, TabularPolicy):
         module = _Lookup(policy)

@@ -65,22 +65,19 @@ class Encoder(nn.Module):
         self.shift[free] = mean[free].float()
         self.gain[free & varies] = 1 / spread[free & varies].float()
 
-    def encode(self, values: Any) -> Tensor:
+    def encode(self, values: Array) -> Tensor:
         """(N, width) from a NumPy batch."""
         return self.forward(self.tensors(values))
 
     def forward(self, values: Any) -> Tensor:
         """(N, width) from a tensor, or from a dictionary of them."""
-        row = (self._row(values) - self.shift) * self.gain
-        return row.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
+        row = (self._row(values) - self.shift).mul_(self.gain)
+        return row.clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
 
-    def tensors(self, values: Any) -> Any:
-        def convert(batch: Array) -> Any:
-            if batch.dtype.names:
-                return {key: convert(batch[key]) for key in batch.dtype.names}
-            return torch.from_numpy(np.array(batch)).to(self.gain.device)
-
-        return convert(as_batch(values))
+    def tensors(self, values: Array) -> Any:
+        if values.dtype.names:
+            return {key: self.tensors(values[key]) for key in values.dtype.names}
+        return torch.from_numpy(values.copy()).to(self.gain.device)
 
     def checked(self, what: str, values: Any) -> Array:
         """A user's batch, which must fit the space."""

@@ -1,6 +1,5 @@
 """The neural reward of tabular models."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.models.flat import FlatNetwork
-from torchirl.models.mlp import mlp
+from torchirl.models.mlp import Perceptron
 from torchirl.models.weights import load_weights
 
 # Scaling by the standard deviation alone would blow up a flag that is rarely set.
@@ -31,8 +30,8 @@ class FeatureReward(nn.Module):
     def __init__(self, features: Any, hidden: Sequence[int], rng: np.random.Generator) -> None:
         super().__init__()
         count = features.shape[1]
-        self.linear = mlp([count, 1], rng, output_gain=0.0)
-        self.network = mlp([count, *hidden, 1], rng)
+        self.linear = Perceptron([count, 1], rng, output_gain=0.0)
+        self.network = Perceptron([count, *hidden, 1], rng)
         if sparse.issparse(features):
             shift, spread = np.zeros(count), abs(features).max(axis=0).toarray() / _LARGEST_INPUT
         else:
@@ -49,9 +48,7 @@ class FeatureReward(nn.Module):
 
 def saved_values(weights: dict[str, Array], features: Any) -> Array:
     """What a fitted `FeatureReward` gives for new rows of its features."""
-    hidden = [
-        len(array) for name, array in weights.items() if re.fullmatch(r"network.*bias", name)
-    ][:-1]
+    hidden = [len(array) for name, array in weights.items() if name.startswith("network.bias")][:-1]
     module = FeatureReward(features, hidden, np.random.default_rng(0)).double()
     if module.state_dict().keys() != weights.keys():
         raise InputError(

@@ -56,9 +56,9 @@ class GaussianHead(nn.Module):
 
     def log_prob(self, outputs: Tensor, draws: Tensor) -> Tensor:
         """Of the draw. Ratios of this equal ratios of `log_density`, which costs more."""
-        deviations = (draws - outputs) * (-self.log_std).exp()
-        constant = self.log_std.sum() + self.width * math.log(2 * math.pi) / 2
-        return -0.5 * deviations.square().sum(dim=1) - constant
+        deviations = (outputs - draws) / self.log_std.exp()
+        costs = torch.addcmul(self.log_std, deviations, deviations, value=0.5).sum(dim=1)
+        return -self.width * math.log(2 * math.pi) / 2 - costs
 
     def log_density(self, outputs: Tensor, draws: Tensor) -> Tensor:
         """Of the action, measured as if it ranged from −1 to 1."""

@@ -1,6 +1,6 @@
 """The network behind a policy, a critic or a discriminator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.errors import InputError
 from torchirl.core.user_code import user_callable
 from torchirl.models.encoder import Image
-from torchirl.models.mlp import Tanh, mlp
+from torchirl.models.mlp import Perceptron, tanh
 
 _CHANNELS = 16
 # Convolutions halve a picture until neither side is longer than this.
@@ -24,7 +24,7 @@ def make_network(
     rng: np.random.Generator,
     *,
     custom: Any = None,
-    activation: type[nn.Module] = Tanh,
+    activation: Callable[[Tensor], Tensor] = tanh,
     output_gain: float = 1.0,
 ) -> nn.Module:
     """From `widths[0]` inputs to `widths[-1]` outputs.
@@ -35,9 +35,11 @@ def make_network(
         if custom is not None:
             return _checked(user_callable("network", custom)(widths[0], widths[-1]), widths)
         if not images:
-            return mlp(widths, rng, activation, output_gain, sharp=True)
+            return Perceptron(widths, rng, activation, output_gain, sharp=True)
         stem = ImageStem(widths[0], images)
-        return nn.Sequential(stem, mlp([stem.width, *widths[1:]], rng, activation, output_gain))
+        return nn.Sequential(
+            stem, Perceptron([stem.width, *widths[1:]], rng, activation, output_gain)
+        )
 
 
 class ImageStem(nn.Module):

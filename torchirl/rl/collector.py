@@ -25,7 +25,7 @@ class Collector:
         self._env.clocks = np.arange(copies) * env.time_limit // copies
         self._tally = EpisodeTally(self._env.clocks > 0)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def collect(self, steps: int, policy: NeuralPolicy, rival: Rival | None = None) -> Batch:
         head, rng, rows = policy.head, self._rng, []
         own = np.ones(len(self._observations), dtype=bool)

@@ -77,6 +77,9 @@ class PPOLearner:
             rewards, absorbing = reward_fn(steps)
             rewards = rewards + (self._role.temperature or 0.0) * surprise
             advantages, returns = self._targets(batch, inputs, rewards, absorbing)
+            if not self._scale.has_varied:
+                # Until then advantages are the critic's noise, which would end exploration.
+                return {}
             advantages = _standardised(advantages, own)
             if settings.entropy:
                 advantages += (
@@ -91,10 +94,11 @@ class PPOLearner:
                 for x in (inputs, moves, old_log_probs, advantages, returns)
             )
             for seen, moved, old_log_prob, advantage, target in zip(*columns, strict=True):
-                ratio = (head.log_prob(self.policy.outputs(seen), moved) - old_log_prob).exp()
-                # The clipped surrogate has this gradient: none once the ratio has moved enough.
-                is_free = (ratio.detach() - 1) * advantage.sign() < settings.clip
-                policy_loss = -(ratio @ (advantage * is_free)) / len(ratio)
+                log_prob = head.log_prob(self.policy.outputs(seen), moved)
+                # The clipped surrogate's gradient: weighted ∇log π, until the ratio is out.
+                ratio = (log_prob.detach() - old_log_prob).exp_()
+                is_free = (ratio - 1).mul_(advantage.sign()) < settings.clip
+                policy_loss = log_prob @ ratio.mul_(advantage).mul_(is_free).div_(-len(ratio))
                 value_loss = torch.nn.functional.mse_loss(self._critic(seen).reshape(-1), target)
                 self._optimiser.descend(policy_loss + value_loss, rate)
         return {

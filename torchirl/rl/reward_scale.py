@@ -14,6 +14,10 @@ class RewardScale:
         self._discount = discount
         self.memory: Tree = {"mean": 0.0, "variance": 0.0, "updates": 0}
 
+    @property
+    def has_varied(self) -> bool:
+        return self.memory["variance"] > 1e-12 * self.memory["mean"] ** 2
+
     def update(self, rewards: Tensor, absorbing: float, ending_rate: float) -> tuple[Tensor, float]:
         """The scaled rewards, and the scaled value of having terminated."""
         memory, horizon = self.memory, 1 / (1 - self._discount)

@@ -61,7 +61,7 @@ class TwinCritics(nn.Module):
         )
         self.twins = nn.ModuleList(
             make_network(
-                widths, policy.encoder.images, rng, custom=settings.network, activation=nn.ReLU
+                widths, policy.encoder.images, rng, custom=settings.network, activation=torch.relu_
             )
             for _ in range(2)
         )

@@ -119,11 +119,19 @@ def _falls_without_bound(point: Point) -> bool:
     if not isinstance(problem.objective, OccupancyObjective):
         return False
     reward = problem.planner.mdp.features.to_pairs(point.values)
-    margin = 1e-3 + 100 * point.noise
-    if np.vdot(point.slope.by_reward, reward) > -margin:
+    surplus = -float(np.vdot(point.slope.by_reward, reward))
+    if surplus < 1e-3 + 100 * point.noise:
         return False
-    best = problem.planner.plan(reward, temperature=0, alpha=problem.alpha)
-    return problem.objective.loss(best, reward) < -margin
+    # An exact hard plan would spend most of its steps on differences too small to matter here.
+    error = 0.02 * surplus
+    best = problem.planner.plan(
+        reward,
+        temperature=0,
+        alpha=problem.alpha,
+        guess=point.plan.value,
+        residual_allowed=error / problem.mass,
+    )
+    return problem.objective.loss(best, reward) < -error
 
 
 def _first_point(problem: Problem) -> Point:

@@ -19,7 +19,7 @@ from torchirl.tabular.solves import System, Systems
 
 _MAX_STEPS = 2000
 # Steps without a new best residual, after which the two players stop moving at once.
-_PATIENCE = 4
+_PATIENCE = 10
 # A value this many times the largest reward means that episodes never end.
 _LONGEST_EPISODE = 1e11
 
@@ -77,8 +77,9 @@ class Planner:
         opponent_temperature: float = 0.0,
         allowed: Array | None = None,
         guess: Array | None = None,
+        residual_allowed: float = 0.0,
     ) -> Plan:
-        """Solve to a Bellman residual near rounding error. Hard players split ties evenly.
+        """Solve to a Bellman residual of `residual_allowed`, plus rounding. Ties are split evenly.
 
         `allowed` (S, A) narrows the available actions, leaving each non-terminal state at least
         one. `guess` (S,) is a warm start; if it already is the solution it is returned as it is.
@@ -90,7 +91,7 @@ class Planner:
         reward += barrier
         value = self._first_value(reward, barrier) if guess is None else guess
         # Newton steps repair what a loose solve leaves, as long as it beats the horizon.
-        solve_tolerance = max(0.1 * (1 - discount), 1e-8)
+        solve_tolerance = max(0.3 * (1 - discount), 1e-8)
         opponent = held = None
         least_residual, stalls = np.inf, 0
 
@@ -98,7 +99,7 @@ class Planner:
             size = np.abs(value).max()
             if not size <= _LONGEST_EPISODE * scale + (np.inf if discount < 1 else 0):
                 break
-            tolerance = 1e-11 * scale + 1e-14 * size
+            tolerance = 1e-11 * scale + 1e-14 * size + residual_allowed
             ahead = discount * mdp.expected_next(value)
             q = reward + alpha * ahead
             best, policy = self._choose(q, temperature, tolerance)

@@ -133,7 +133,7 @@ class ImitationReward(ABC):
         }
         # The player's steps shrink as the budget is spent, so later rounds are sampled less.
         if len(self._snapshots) <= _SNAPSHOTS * (1 - (1 - progress) ** 2):
-            self._snapshots = [*self._snapshots, weights_of(self.model)]
+            self._snapshots = [*self._snapshots, self._snapshot()]
         return {"feature_gap": gap, **metrics, "absorbing_reward": float(self.model.absorbing)}
 
     @abstractmethod
@@ -170,6 +170,9 @@ class ImitationReward(ABC):
         self._recent = None if state["recent"] is None else Batch(**state["recent"])
         self._memory, self._snapshots = state["memory"], state["snapshots"]
         load_weights(self.model, state["model"])
+
+    def _snapshot(self) -> Tree:
+        return weights_of(self.model)
 
     def _delivered(self) -> NeuralReward:
         """The mean of the rewards that shaped the player.

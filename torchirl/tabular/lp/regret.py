@@ -13,6 +13,7 @@ from torchirl.tabular.lp.oracle import Oracle
 from torchirl.tabular.solves import Systems
 
 _CHEAP_FEATURES = 24
+_CHEAP_STATES = 2500
 _CHEAP_WORK = 200_000
 
 
@@ -42,7 +43,11 @@ def cheap_robust_regret(env: Any, demos: Any, policy: Policy) -> float | None:
     if not isinstance(env, TabularMDP):
         return None
     count = env.features.count
-    if count > _CHEAP_FEATURES or count * env.transitions.nnz > _CHEAP_WORK:
+    if (
+        count > _CHEAP_FEATURES
+        or env.n_states > _CHEAP_STATES
+        or count * env.transitions.nnz > _CHEAP_WORK
+    ):
         return None
     try:
         return robust_regret(env, demos, policy)
