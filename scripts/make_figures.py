@@ -21,7 +21,7 @@ from torchirl.experiment.reports.groups import caption, split
 from torchirl.experiment.reports.runs import Run, find_runs
 
 FIGURES = Path(__file__).resolve().parent.parent / "docs" / "figures"
-OVERVIEW = ["-m", "algo=robust_mce", "env=two_danger", "reward=linear", "env.expert.noise=0.2"]
+OVERVIEW = ["-m", "algo=mce"]
 NOISE, SAMPLES = "env.expert.noise", "demos.samples"
 # The files of each sweep that make its figure.
 PLOTS = {

@@ -44,7 +44,7 @@ def test_a_grid_shows_rewards_visits_weights_and_curves():
         np.testing.assert_allclose(image(title)[1:], exact[1:], atol=0.15)
     arrows = panels["Policy and its visits"].collections[0]
     assert arrows.U[5] < -0.5 and arrows.V[50] < -0.5  # Left along the top, and up the left edge.
-    (low, _), (high, _) = panels["Weights, with 95% intervals"].collections[0].get_segments()[0]
+    (low, _), (high, _) = panels["Weights, with 95% intervals"].collections[1].get_segments()[0]
     assert (low + high) / 2 == pytest.approx(result.weights["upper_interior"])
     assert (high - low) / 2 == pytest.approx(1.96 * result.std_errors["upper_interior"])
     assert list(panels["Loss"].lines[0].get_ydata()) == [row["loss"] for row in rows]

@@ -36,7 +36,7 @@ def feature_sets(axes: Axes, evidence: Evidence, policy: Array) -> None:
     axes.plot(*own, "o", color=LEARNER, label=f"policy: regret {regret:.3g}")
     axes.plot(*mdp.features.expectation(evidence.occupancy), "x", color=EXPERT, label="samples")
     # Room for the legend.
-    axes.update_datalim([(own[0], axes.dataLim.y1 + 0.25 * axes.dataLim.size.max())])
+    axes.update_datalim([(own[0], axes.dataLim.y1 + 0.25 * max(axes.dataLim.size))])
     axes.set_aspect("equal", "datalim")
     axes.set(title="Expected features", xlabel=mdp.features.names[0], ylabel=mdp.features.names[1])
     axes.legend(loc="upper center", ncols=2, fontsize=7, columnspacing=1)
