@@ -160,6 +160,11 @@ def main() -> None:
                 remedy = f'In a clone of torchirl, run: pip install ".[{extra}]"'
                 raise InputError(f"This needs the {extra} extra. {remedy}") from None
             raise
+        except ValueError as error:
+            # Hydra has no error of its own for a choice such as algo=null.
+            if "Config group override" not in str(error):
+                raise
+            raise InputError("Give each group the name of a choice; --help lists them.") from None
         if Sweep.folder is not None:
             _report(Sweep.folder)
 

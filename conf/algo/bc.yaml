@@ -1,6 +1,7 @@
 # @package _global_
 # Behavioural cloning: copy the actions, with no simulator steps.
 defaults:
+  - override /rl: none
   - override /env: pendulum
 
 algo:

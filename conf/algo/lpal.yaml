@@ -1,6 +1,7 @@
 # @package _global_
 # LPAL: match the feature counts of on-policy demonstrations, by a linear program.
 defaults:
+  - override /rl: none
   - override /env: color_grid
 
 algo:

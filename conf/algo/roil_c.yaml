@@ -1,6 +1,7 @@
 # @package _global_
 # ROIL over the rewards that explain the chosen actions; for few or off-policy labels.
 defaults:
+  - override /rl: none
   - override /env: color_grid
 
 algo:

@@ -1,6 +1,7 @@
 # @package _global_
 # GAIL solved exactly on a model: the occupancy nearest in Jensen-Shannon divergence.
 defaults:
+  - override /rl: none
   - override /env: color_grid
 
 algo:
@@ -8,3 +9,4 @@ algo:
   entropy: 0.0
   tolerance: 1.0e-6
   max_iterations: 200
+  max_work: 1.0e+11

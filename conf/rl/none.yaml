@@ -1,1 +1,1 @@
-# The algorithm's own choice of learner, if it needs one.
+# No learner, for the methods that plan exactly.

@@ -183,3 +183,70 @@ def test_what_needs_actions_says_so(small):
         ti.MCE(mdp, demos.without_actions())
     with pytest.raises(ti.InputError, match="likelihood needs actions"):
         ti.MCE(mdp, demos.without_actions(), objective="likelihood")
+
+
+def corridor(length, discount):
+    """Step left or right, each with a slip of 0.2, until the right end."""
+    states = np.arange(length - 1)
+    transitions = np.zeros((length, 2, length))
+    for action, chances in enumerate([(0.8, 0.2), (0.2, 0.8)]):
+        transitions[states, action, np.maximum(states - 1, 0)] += chances[0]
+        transitions[states, action, states + 1] += chances[1]
+    return transitions, discount
+
+
+@pytest.mark.parametrize("reward", ["linear", "mlp"])
+def test_offsets_fillers_and_constant_features_change_nothing(small, reward):
+    mdp, demos = small
+    constant = np.resize([0.3, 0.1 + 0.2], len(mdp.features.matrix))
+    features = np.c_[mdp.features.matrix, constant] * mdp.available.reshape(-1, 1)
+    endless = dense(mdp) * (np.arange(12) < 11)
+    endless[:, :, 0] += dense(mdp)[:, :, 11]
+    models = [
+        ti.TabularMDP(endless, 0.9, features=features + offset * (features != 0))
+        for offset in (0, 2000)
+    ]
+    demos = episodes_of(models[0], models[0].features.reward(np.r_[TRUE, 0]), 300, 20)
+    plain, shifted = (ti.MCE(model, demos, reward=reward).train() for model in models)
+    assert shifted.status == "converged"
+    assert_allclose(shifted.policy.probabilities, plain.policy.probabilities, atol=0.03)
+
+
+def test_a_long_corridor_with_a_weight_a_state_converges():
+    mdp = ti.TabularMDP(*corridor(400, 0.9999))
+    demos = episodes_of(mdp, np.full(mdp.shape, -2.0), 100, 50)
+    result = ti.MCE(mdp, demos).train()
+    assert result.status == "converged"
+    assert result.log_likelihood > -0.4 * len(demos)
+
+
+def test_luck_in_the_moves_does_not_spoil_the_default_robust_fit():
+    mdp = ti.TabularMDP(*corridor(200, 0.9999), features=np.c_[np.ones(200), np.arange(200) / 200])
+    for seed in range(3):
+        demos = episodes_of(mdp, mdp.features.reward(np.array([-1.0, -3])), 200, 50, seed)
+        best = ti.MCE(mdp, demos).train().log_likelihood
+        assert ti.RobustMCE(mdp, demos, reward="linear").train().log_likelihood > 1.2 * best
+
+
+def test_states_alone_must_show_the_terminal_state():
+    mdp = ti.TabularMDP(*corridor(6, 0.9), features=np.ones((6, 1)))
+    whole = episodes_of(mdp, np.full(mdp.shape, -2.0), 50, 500)
+    episodes = np.split(whole.observations, whole.bounds[1:-1])
+    with pytest.raises(ti.InputError, match="give the terminal state a row"):
+        ti.MCE(mdp, ti.Demonstrations.from_episodes(episodes))
+    assert ti.MCE(mdp, whole.without_actions()).train().status == "converged"
+
+
+def test_a_fit_that_runs_into_unbounded_values_is_not_called_converged():
+    statuses = set()
+    for seed in range(60):
+        mdp = ti.TabularMDP(*corridor(8, 1), features=np.c_[np.ones(8), np.arange(8) % 2])
+        demos = episodes_of(mdp, np.full(mdp.shape, -0.8), 3, 3, seed).without_actions()
+        result = ti.MCE(mdp, demos).train()
+        statuses.add(result.status)
+        if result.status == "converged":
+            assert result.feature_gap < 0.02 or not result.details["reachable"]
+        else:
+            assert "discount below 1" in result.warnings[0]
+            assert result.std_errors is None
+    assert statuses == {"converged", "budget_spent"}

@@ -21,7 +21,7 @@ from torchirl.core.threads import one_blas_thread
 from torchirl.core.trainer import Metrics, Status, Trainer
 from torchirl.tabular.alpha_search import AlphaSearch, automatic_search
 from torchirl.tabular.fit import Fit
-from torchirl.tabular.objectives import OBJECTIVES
+from torchirl.tabular.objectives import OBJECTIVES, LikelihoodObjective
 from torchirl.tabular.visits import count_visits
 
 
@@ -82,6 +82,7 @@ class MCE(Trainer):
         self._recipe = make_recipe(self, objective, visits)
         self._search = self._alpha_search()
         self._finished: list[Tree] = []
+        self._fell_back = False
         with one_blas_thread():
             self._fit = Fit.begin(self._recipe, self._search.first)
 
@@ -90,6 +91,9 @@ class MCE(Trainer):
             self._fit.step()
             point = self._fit.point
             self._follow(self._search.revise(self._fit))
+            if self._should_fall_back():
+                self._fall_back()
+                self._fit = Fit.begin(self._recipe, 1.0)
             gap = point.feature_gap
         self.status = self._fit.status
         return {
@@ -110,18 +114,39 @@ class MCE(Trainer):
                 return
         self._fit = self._fit.moved_to(alpha)
 
+    def _should_fall_back(self) -> bool:
+        """With no mismatch in sight, an occupancy out of reach is the luck of the sample."""
+        has_failed = self._fit.alpha == 1 and (self._fit.unreachable or self._fit.stalled)
+        has_choices = self._visits.has_actions and self._visits.steps is not None
+        is_free = self.alpha == "auto" and self.objective == "occupancy" and not self._fell_back
+        return has_failed and has_choices and is_free
+
+    def _fall_back(self) -> None:
+        self._recipe = make_recipe(self, LikelihoodObjective(self.env, self._visits), self._visits)
+        self._search, self._fell_back = AlphaSearch(1.0), True
+
     def _outcome(self) -> dict[str, Any]:
         with one_blas_thread():
-            return describe_fit(self._fit, self._visits, self.cluster)
+            outcome = describe_fit(self._fit, self._visits, self.cluster)
+        if self._fell_back:
+            outcome["details"]["reachable"] = False
+            outcome["warnings"].append(
+                "The fit cannot match the occupancy of the demonstrations, although they show no "
+                "slips. It maximises the likelihood of their actions instead."
+            )
+        return outcome
 
     def _state(self) -> Tree:
         return {
             "fit": self._fit.to_tree(),
             "search": self._search.memory,
             "finished": self._finished,
+            "fell_back": self._fell_back,
         }
 
     def _restore(self, state: Tree) -> None:
+        if state["fell_back"]:
+            self._fall_back()
         with one_blas_thread():
             self._fit = Fit.from_tree(self._recipe, state["fit"])
         self._search.memory, self._finished = state["search"], state["finished"]

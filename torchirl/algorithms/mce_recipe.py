@@ -4,7 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from torchirl.core import checks
+from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.core.features import Features
 from torchirl.core.reward_forms import MLP, Linear, reward_form
@@ -25,10 +28,11 @@ if TYPE_CHECKING:
 def make_recipe(settings: "MCE", objective: Objective, visits: Visits) -> Recipe:
     mdp, form = settings.env, reward_form("linear" if settings.reward is None else settings.reward)
     rng = random_stream(settings.seed, "reward")
-    scales = feature_scales(mdp.features, visits.counts.any(axis=1, keepdims=True) & mdp.available)
+    visited = mdp.features.to_rows(visits.counts.any(axis=1, keepdims=True) & mdp.available) > 0
+    scales = feature_scales(mdp.features, visited)
     family: RewardFamily = LinearReward(mdp.features, scales)
     if not isinstance(form, Linear):
-        family = _network(form, mdp.features, rng, settings.device)
+        family = _network(form, mdp.features, visited, scales, rng, settings.device)
     elif settings.device != "cpu":
         raise InputError("A linear reward is fitted on the CPU. Leave device out.")
     elif form.features is not None:
@@ -67,7 +71,9 @@ def _default_ridges(
     return 1e-8, max(0.1, 1e-3 * episodes)
 
 
-def _network(form: Any, features: Features, rng: Any, device: str) -> RewardFamily:
+def _network(
+    form: Any, features: Features, visited: Array, scales: Array, rng: Any, device: str
+) -> RewardFamily:
     from torchirl.models.feature_reward import FeatureReward
     from torchirl.models.flat import FlatNetwork
     from torchirl.models.networks import make_network
@@ -76,7 +82,9 @@ def _network(form: Any, features: Features, rng: Any, device: str) -> RewardFami
     if isinstance(form, MLP) and form.network is not None:
         form = make_network([features.count, 1], [], rng, custom=form.network)
     if isinstance(form, MLP):
-        return FlatNetwork(FeatureReward(inputs, form.widths([32]), rng), inputs, device)
+        module = FeatureReward(features.count, form.widths([32]), rng)
+        module.standardise(inputs[np.flatnonzero(visited)], scales)
+        return FlatNetwork(module, inputs, device)
     return FlatNetwork(form, inputs if features.count > 300 else features.dense(), device)
 
 

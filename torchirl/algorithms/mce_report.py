@@ -34,8 +34,7 @@ def describe_fit(fit: Fit, visits: Visits, cluster: bool) -> dict[str, Any]:
         "warnings": warnings,
     }
     if fit.status is Status.BUDGET_SPENT:
-        smoothing = "" if fit.alpha == 1 else ", or smooth the loss with opponent_temperature=0.1"
-        warnings.append(f"The fit did not converge. Raise max_iterations{smoothing}.")
+        warnings.append(f"The fit did not converge. {_remedy(fit)}")
     if fit.unreachable:
         causes = "1 − α may be too large, " if fit.alpha < 1 else ""
         warnings.append(
@@ -55,7 +54,7 @@ def describe_fit(fit: Fit, visits: Visits, cluster: bool) -> dict[str, Any]:
     if isinstance(point.problem.family, LinearReward):
         names = mdp.features.names
         outcome["weights"] = dict(zip(names, parameters["weights"].tolist(), strict=True))
-        if has_few_features(mdp):
+        if has_few_features(mdp) and fit.status is Status.CONVERGED:
             identified, errors = uncertainty(point, visits, cluster)
             details["identified"] = bool(identified.all())
             if not identified.all():
@@ -67,6 +66,17 @@ def describe_fit(fit: Fit, visits: Visits, cluster: bool) -> dict[str, Any]:
             details["identified"] = False
             warnings.append(_not_identified(np.array(names)))
     return outcome
+
+
+def _remedy(fit: Fit) -> str:
+    point = fit.point
+    if point.problem.planner.mdp.discount == 1 and (fit.stalled or point.slope.flow.min() < 0):
+        return "It tends to where episodes never end. Use a discount below 1, or the likelihood."
+    if not fit.stalled:
+        return "Raise max_iterations."
+    if fit.alpha < 1:
+        return "It stalled at a kink of the opponent's choice. Set opponent_temperature=0.1."
+    return "It stalled, as rounding hides any further gain. Centre the features, or set a prior."
 
 
 def _not_identified(names: Array) -> str:

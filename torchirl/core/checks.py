@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 
 
@@ -29,6 +32,13 @@ def integer(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
     if isinstance(value, bool) or not is_whole or not low <= value <= high:
         raise InputError(f"{name} must be a whole number{_limits(low, high)}; got {value!r}.")
     return int(value)
+
+
+def numbers(name: str, values: Any) -> Array:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a regular array of numbers: {error}") from error
 
 
 def widths(name: str, value: Any) -> tuple[int, ...]:

@@ -231,7 +231,7 @@ class Occupancy:
     values: Array
 
     def __post_init__(self) -> None:
-        values = np.asarray(self.values, dtype=float)
+        values = checks.numbers("An occupancy", self.values)
         if not np.isfinite(values).all() or (values < 0).any() or not values.any():
             raise InputError("An occupancy must hold finite numbers, none negative and not all 0.")
         object.__setattr__(self, "values", values)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from torchirl.core import checks
 from torchirl.core.arrays import Array, row_sum
 from torchirl.core.errors import InputError
 from torchirl.core.labels import Labels
@@ -39,6 +40,8 @@ class Features:
                 == 0
             ):
                 self.matrix = self.matrix[first_available]
+        #: For each row, whether an available pair reads it. The others are fillers.
+        self.used: Array = self.to_rows(available) > 0
 
     @property
     def by_action(self) -> bool:
@@ -68,6 +71,14 @@ class Features:
         """(S, A) to (K,): Φᵀu."""
         return self.to_rows(occupancy) @ self.matrix
 
+    def ranges(self, rows: Array | None = None) -> Array:
+        """(K,) over a mask of rows, by default the used ones; 0 if constant up to rounding."""
+        seen = self.matrix[np.flatnonzero(self.used if rows is None else rows)]
+        high, low = seen.max(axis=0), seen.min(axis=0)
+        if sparse.issparse(seen):
+            high, low = high.toarray(), low.toarray()
+        return np.where(high - low > 1e-13 * np.abs(high), high - low, 0.0)
+
     def dense(self) -> Array:
         return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
@@ -89,7 +100,7 @@ def _as_matrix(values: Any, n_states: int, n_actions: int) -> Any:
     if sparse.issparse(values):
         matrix = sparse.csr_array(values, dtype=float)
     else:
-        matrix = np.asarray(values, dtype=float)
+        matrix = checks.numbers("features", values)
     if matrix.ndim == 3 and matrix.shape[:2] == (n_states, n_actions):
         matrix = matrix.reshape(n_states * n_actions, -1)
     if (

@@ -129,7 +129,7 @@ class TabularMDP:
     def _checked_start(self, start: ArrayLike | None) -> Array:
         if start is None:
             return ~self.terminal / np.count_nonzero(~self.terminal)
-        start = np.asarray(start, dtype=float)
+        start = checks.numbers("start", start)
         if start.shape != (self.n_states,) or not (start >= 0).all():
             raise InputError(
                 f"The start distribution must be {self.n_states} probabilities, one a state, "
@@ -139,6 +139,10 @@ class TabularMDP:
             raise InputError(
                 f"The start probabilities sum to {start.sum():.6g}. "
                 "Correct them so that they sum to 1."
+            )
+        if not start[~self.terminal].any():
+            raise InputError(
+                "Every start is a terminal state. Let episodes begin where they can act."
             )
         return start / start.sum()
 
@@ -158,7 +162,7 @@ class TabularMDP:
 
 def _as_pair_matrix(transitions: Any) -> sparse.csr_array:
     if not sparse.issparse(transitions):
-        transitions = np.asarray(transitions, dtype=float)
+        transitions = checks.numbers("transitions", transitions)
     shape = transitions.shape
     if len(shape) == 3 and shape[0] == shape[2]:
         transitions = transitions.reshape(shape[0] * shape[1], shape[2])

@@ -32,6 +32,8 @@ class MLP:
     def __post_init__(self) -> None:
         if self.hidden is not None:
             checks.widths("reward.hidden", self.hidden)
+            if self.network is not None:
+                raise InputError("reward.network takes the place of reward.hidden. Give only one.")
 
     def widths(self, default: Sequence[int]) -> tuple[int, ...]:
         return checks.widths("reward.hidden", default if self.hidden is None else self.hidden)

@@ -50,6 +50,7 @@ def build_setting(config: Tree) -> Setting:
 
 
 def build_trainer(config: Tree, setting: Setting) -> Trainer:
+    checks.flag("trust", config["trust"])
     name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
     chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
     for key in sorted((chosen.keys() | ({"demos"} if config["demos"] else set())) - set(wanted)):

@@ -51,7 +51,7 @@ def hold_out(demos: Any, share: float, seed: int) -> tuple[Any, Demonstrations |
     """Set aside a share of the episodes, drawn at random."""
     if checks.number("demos.holdout", share, 0, 0.9) == 0:
         return demos, None
-    if demos.actions is None or demos.n_episodes < 2:
+    if not isinstance(demos, Demonstrations) or demos.actions is None or demos.n_episodes < 2:
         raise InputError("demos.holdout needs two or more episodes, with actions. Leave it out.")
     order = random_stream(seed, "holdout").permutation(demos.n_episodes)
     count = min(max(1, round(share * len(order))), len(order) - 1)

@@ -27,18 +27,20 @@ class FeatureReward(nn.Module):
     shift: Tensor
     gain: Tensor
 
-    def __init__(self, features: Any, hidden: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(self, count: int, hidden: Sequence[int], rng: np.random.Generator) -> None:
         super().__init__()
-        count = features.shape[1]
         self.linear = Perceptron([count, 1], rng, output_gain=0.0)
         self.network = Perceptron([count, *hidden, 1], rng)
-        if sparse.issparse(features):
-            shift, spread = np.zeros(count), abs(features).max(axis=0).toarray() / _LARGEST_INPUT
-        else:
-            shift = features.mean(axis=0)
-            spread = np.maximum(2 * features.std(axis=0), np.ptp(features, axis=0) / _LARGEST_INPUT)
-        self.register_buffer("shift", torch.tensor(shift))
-        self.register_buffer("gain", torch.tensor(1 / np.where(spread > 0, spread, np.inf)))
+        self.register_buffer("shift", torch.zeros(count, dtype=torch.float64))
+        self.register_buffer("gain", torch.ones(count, dtype=torch.float64))
+
+    def standardise(self, seen: Any, ranges: Array) -> None:
+        """`seen` are the rows of the visited states, and `ranges` (K,) are all above 0."""
+        spread = ranges / _LARGEST_INPUT
+        if not sparse.issparse(seen):
+            self.shift = torch.tensor(seen.mean(axis=0))
+            spread = np.maximum(2 * seen.std(axis=0), spread)
+        self.gain = torch.tensor(1 / spread)
 
     def forward(self, features: Tensor) -> Tensor:
         # Centring would fill a sparse matrix in.
@@ -49,7 +51,7 @@ class FeatureReward(nn.Module):
 def saved_values(weights: dict[str, Array], features: Any) -> Array:
     """What a fitted `FeatureReward` gives for new rows of its features."""
     hidden = [len(array) for name, array in weights.items() if name.startswith("network.bias")][:-1]
-    module = FeatureReward(features, hidden, np.random.default_rng(0)).double()
+    module = FeatureReward(features.shape[1], hidden, np.random.default_rng(0)).double()
     if module.state_dict().keys() != weights.keys():
         raise InputError(
             "This reward is a network of your own. Load its `parameters` into it, and pass its "

@@ -116,7 +116,9 @@ class NeuralReward(nn.Module):
     def from_tree(cls, tree: Tree) -> Self:
         encoder, actions = (Encoder(space_from_tree(space)) for space in tree["spaces"])
         hidden, user_code = tree["hidden"], tree["user_code"]
-        form = Linear(user_code) if hidden is None else MLP(hidden, user_code)
+        form = (
+            Linear(user_code) if hidden is None else MLP(None if user_code else hidden, user_code)
+        )
         reward = cls(form, tree["inputs"], encoder, actions, np.random.default_rng(0))
         if isinstance(reward.network, UserLinear):
             reward.network.resize(len(tree["weights"]["network.weights"]))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from torchirl.core.arrays import Array
+from torchirl.core.arrays import Array, row_sum
 from torchirl.core.mdp import TabularMDP
 from torchirl.tabular.problem import Point
 
@@ -126,25 +126,41 @@ class StateCurvature:
     def __init__(self, point: Point) -> None:
         problem, plan = point.problem, point.plan
         mdp = problem.planner.mdp
-        self._point = point
-        self._system = system = problem.planner.systems.matrix(plan.mix)
+        self._point, self._transitions = point, mdp.transitions
+        self._system = problem.planner.systems.matrix(plan.mix)
         weights = point.slope.information * (mdp.discount * problem.alpha) ** 2
-        by_pair = sparse.diags_array((weights[:, None] * plan.policy).ravel())
-        starts = np.arange(0, plan.policy.size + 1, mdp.n_actions)
-        chosen = sparse.csr_array((plan.policy.ravel(), np.arange(plan.policy.size), starts))
-        mean = chosen @ mdp.transitions
-        second_moment = mdp.transitions.T @ (by_pair @ mdp.transitions)
-        self._hessian = second_moment - mean.T @ (sparse.diags_array(weights) @ mean)
-        self._metric = system.T @ system
+        self._weights = weights[:, None] * plan.policy
+        chosen = sparse.csr_array(
+            (
+                plan.policy.ravel(),
+                np.arange(plan.policy.size),
+                np.arange(0, plan.policy.size + 1, mdp.n_actions),
+            )
+        )
+        second_moment = self._weights.ravel() @ mdp.transitions.power(2)
+        self._diagonal = np.maximum(
+            second_moment - weights @ (chosen @ mdp.transitions).power(2), 0
+        )
 
     def step(self, damping: float) -> tuple[Array, Array]:
-        from scipy.sparse.linalg import cg
+        from scipy.sparse.linalg import LinearOperator, cg
 
-        point = self._point
-        matrix = (self._hessian + (damping + point.problem.ridge) * self._metric).tocsr()
-        jacobi = sparse.diags_array(1 / matrix.diagonal())
-        change, _ = cg(matrix, -(point.gradient @ self._system), rtol=1e-3, maxiter=5000, M=jacobi)
-        return self._system @ change, change
+        point, system, policy = self._point, self._system, self._point.plan.policy
+        ridge = damping + point.problem.ridge
+        back, system_back = self._transitions.T, system.T
+
+        def times(change: Array) -> Array:
+            """Never formed as a matrix, which one pair that leads everywhere would make dense."""
+            ahead = (self._transitions @ change).reshape(policy.shape)
+            contrasts = ahead - row_sum(policy * ahead)[:, None]
+            return back @ (self._weights * contrasts).ravel() + ridge * (
+                system_back @ (system @ change)
+            )
+
+        jacobi = sparse.diags_array(1 / (self._diagonal + ridge * system.power(2).sum(axis=0)))
+        operator = LinearOperator(system.shape, times, dtype=float)
+        change, _ = cg(operator, -(system_back @ point.gradient), rtol=1e-3, maxiter=5000, M=jacobi)
+        return system @ change, change
 
 
 def _mean(policy: Array, by_pair: Array) -> Array:

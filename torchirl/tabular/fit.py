@@ -58,6 +58,11 @@ class Fit:
     def alpha(self) -> float:
         return self.point.problem.alpha
 
+    @property
+    def stalled(self) -> bool:
+        """Whether it ended short of a minimum with steps to spare."""
+        return self.status is Status.BUDGET_SPENT and self._steps < self.recipe.max_iterations
+
     def step(self) -> None:
         outcome = self._optimiser.step(self.point)
         self._steps += 1
@@ -74,7 +79,7 @@ class Fit:
 
     def _looks_unreachable(self) -> bool:
         """The proof costs a plan, so it is sought only on drift, or if a gap is left at the end."""
-        size = float(np.ptp(self.point.values))
+        size = float(np.ptp(self.point.used_values))
         if size > self._suspicious_size:
             self._suspicious_size = 2 * size
             return True
@@ -124,28 +129,38 @@ def _falls_without_bound(point: Point) -> bool:
         return False
     # An exact hard plan would spend most of its steps on differences too small to matter here.
     error = 0.02 * surplus
-    best = problem.planner.plan(
-        reward,
-        temperature=0,
-        alpha=problem.alpha,
-        guess=point.plan.value,
-        residual_allowed=error / problem.mass,
-    )
-    return problem.objective.loss(best, reward) < -error
+    with suppress(UnboundedValueError):
+        best = problem.planner.plan(
+            reward,
+            temperature=0,
+            alpha=problem.alpha,
+            guess=point.plan.value,
+            residual_allowed=error / problem.mass,
+        )
+        return problem.objective.loss(best, reward) < -error
+    return False
 
 
 def _first_point(problem: Problem) -> Point:
-    """At discount 1, values are finite only if lingering costs more than its entropy is worth."""
-    mdp, parameters = problem.planner.mdp, problem.family.initial
-    for cost in (1, 10, 100, 1000):
-        try:
-            return Point(problem, parameters)
-        except UnboundedValueError:
-            parameters = _charge_for_lingering(problem, cost * (1 + np.log(mdp.n_actions)))
-    raise InputError(
-        "At discount=1 no reward on these features makes the episodes end. Add a feature that "
-        "is 1 on every step, or use a discount below 1."
-    )
+    """Where episodes can end, a reward of 0 makes the policy linger for the sake of its entropy.
+
+    That is a poor start, and at discount 1 one with unbounded values. So a cost is tried too.
+    """
+    mdp, points = problem.planner.mdp, []
+    with suppress(UnboundedValueError):
+        points.append(Point(problem, problem.family.initial))
+    for cost in (1, 10, 100, 1000) if mdp.terminal.any() and mdp.discount > 0.95 else ():
+        with suppress(UnboundedValueError):
+            points.append(
+                Point(problem, _charge_for_lingering(problem, cost * (1 + np.log(mdp.n_actions))))
+            )
+            break
+    if not points:
+        raise InputError(
+            "At discount=1 no reward on these features makes the episodes end. Add a feature that "
+            "is 1 on every step, or use a discount below 1."
+        )
+    return min(points, key=lambda point: point.loss)
 
 
 def _charge_for_lingering(problem: Problem, cost: float) -> Array:

@@ -49,7 +49,9 @@ class Newton:
         while True:
             direction, value_change, promised = propose(radius)
             if not promised > self.tolerance:
-                return _verdict(radius >= 1 or propose(1.0)[2] <= _NEGLIGIBLE_GAIN)
+                # Next to unbounded values, a vast curvature promises nothing even on a steep slope.
+                is_level = steepness <= 0.02 * point.problem.mass + 1
+                return _verdict(is_level and (radius >= 1 or propose(1.0)[2] <= _NEGLIGIBLE_GAIN))
             trial = _move(point, direction, value_change)
             gained = -np.inf if trial is None else point.loss - trial.loss
             if trial is not None and max(promised, -gained) <= point.noise:

@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from torchirl.core import checks
 from torchirl.core.arrays import Array, row_max, row_sum
 from torchirl.core.errors import TrainingError
 from torchirl.core.mdp import TabularMDP
@@ -51,7 +52,7 @@ class Plan:
 
 
 class Planner:
-    """Solves one model for any number of rewards. Rewards are (S, A), or broadcast to that."""
+    """Solves one model for any number of rewards. Rewards are (S, A); `plan` takes (S,) too."""
 
     def __init__(self, mdp: TabularMDP) -> None:
         self.mdp = mdp
@@ -86,7 +87,9 @@ class Planner:
         """
         mdp, discount = self.mdp, self.mdp.discount
         barrier = self._barrier if allowed is None else self._barrier_of(allowed & mdp.available)
-        reward = np.where(mdp.available, reward, 0.0)
+        checks.number("temperature", temperature, 0)
+        checks.number("alpha", alpha, 0, 1, above=True)
+        reward = np.where(mdp.available, reward[:, None] if np.ndim(reward) == 1 else reward, 0.0)
         scale = np.abs(reward).max() + temperature * np.log(mdp.n_actions + 1)
         reward += barrier
         value = self._first_value(reward, barrier) if guess is None else guess

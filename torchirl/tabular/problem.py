@@ -7,8 +7,10 @@ import numpy as np
 
 from torchirl.core.arrays import Array
 from torchirl.tabular.objectives import Objective, Slope
-from torchirl.tabular.planning import Planner
+from torchirl.tabular.planning import Planner, UnboundedValueError
 from torchirl.tabular.rewards import RewardFamily
+
+_LONGEST_EPISODE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,11 @@ class Point:
         )
         self.data_loss = problem.objective.loss(self.plan, reward)
         self.loss = self.data_loss + problem.ridge / 2 * float(parameters @ parameters)
+        # Values can be finite although episodes all but never end, and derivatives then are not.
+        if problem.planner.mdp.discount == 1:
+            visits = self.plan.visits(problem.planner.mdp.start)
+            if not np.abs(visits).sum() < _LONGEST_EPISODE:
+                raise UnboundedValueError("At discount 1, this reward makes episodes endless.")
 
     @cached_property
     def slope(self) -> Slope:
@@ -62,7 +69,11 @@ class Point:
         return float(np.abs(excess / self.problem.scales).max() / self.problem.mass)
 
     @cached_property
+    def used_values(self) -> Array:
+        return self.values[self.problem.planner.mdp.features.used]
+
+    @cached_property
     def noise(self) -> float:
         """A change in the loss smaller than this may be the planner's rounding."""
-        sizes = 1e-10 * (1 + np.abs(self.values).max()) + 1e-13 * np.abs(self.plan.value).max()
+        sizes = 1e-10 * (1 + np.abs(self.used_values).max()) + 1e-13 * np.abs(self.plan.value).max()
         return float(self.problem.mass * sizes)

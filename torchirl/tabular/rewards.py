@@ -44,15 +44,16 @@ class LinearReward:
 
 
 def feature_scales(features: Features, visited: Array) -> Array:
-    """(K,) the range of each feature over the pairs in `visited` (S, A).
+    """(K,) the range of each feature over a mask of rows.
 
     Outliers in states that nobody visits then do not set the scale. A feature that is constant
     there takes its largest size anywhere, or 1.
     """
     if features.one_per_state:
         return np.ones(features.count)
-    seen = features.matrix[np.flatnonzero(features.to_rows(visited))]
-    spread, size = seen.max(axis=0) - seen.min(axis=0), abs(features.matrix).max(axis=0)
-    if sparse.issparse(seen):
-        spread, size = spread.toarray(), size.toarray()
+    spread = features.ranges(visited)
+    if spread.all():
+        return spread
+    size = abs(features.matrix[np.flatnonzero(features.used)]).max(axis=0)
+    size = size.toarray() if sparse.issparse(size) else size
     return np.where(spread > 0, spread, np.where(size > 0, size, 1.0))

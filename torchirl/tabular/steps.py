@@ -94,8 +94,8 @@ class Steps:
     def _unrecorded_finals(self) -> sparse.coo_array:
         """Where the last actions probably led, in episodes that do not say.
 
-        A log that stops is evidence that the episode ended. So the odds of ending are raised for
-        these steps, until the log holds as many endings as the model expects of it.
+        Unless flags say which ended, a log that stops is evidence of an ending. So its odds are
+        raised for these steps, until the log holds as many endings as the model expects of it.
         """
         mdp = self.mdp
         last_pairs = self.pairs[self.demos.last_steps[self.finals < 0]]
@@ -103,6 +103,10 @@ class Steps:
         ending = mdp.transitions @ mdp.terminal.astype(float)
         chance = np.minimum(ending[last_pairs], 1.0)
         if not ((chance > 0) & (chance < 1)).any():
+            return outcomes
+        if self.demos.terminated is not None:
+            is_open = ~self.demos.terminated[self.finals < 0] & (chance < 1)
+            outcomes.data *= (is_open / np.where(is_open, 1 - chance, 1))[outcomes.row]
             return outcomes
         from scipy.optimize import brentq
 

@@ -45,6 +45,8 @@ def count_visits(mdp: TabularMDP, demos: Demonstrations | Occupancy) -> Visits:
         )
     steps = Steps(mdp, demos)
     has_actions = steps.actions is not None
+    if not has_actions:
+        _check_endings_shown(steps)
 
     def total(weights: Array | None) -> Array:
         table = np.bincount(steps.pairs, weights, mdp.available.size).reshape(mdp.shape)
@@ -52,6 +54,27 @@ def count_visits(mdp: TabularMDP, demos: Demonstrations | Occupancy) -> Visits:
 
     start = steps.starts.sum(axis=0) * ~mdp.terminal
     return Visits(total(None), total(steps.discounts), start, demos.n_episodes, has_actions, steps)
+
+
+def _check_endings_shown(steps: Steps) -> None:
+    """Without actions, an episode that omits its terminal state looks like one that was cut off."""
+    mdp, demos = steps.mdp, steps.demos
+    stops_short = ~mdp.terminal[steps.finals]
+    if not mdp.terminal.any() or not stops_short.any():
+        return
+    if demos.terminated is None:
+        can_end = (mdp.state_graph @ mdp.terminal)[steps.finals] > 0
+        is_omitted = stops_short & (
+            stops_short.all() and can_end.all() and len(can_end) >= 5 and np.ptp(demos.lengths) > 0
+        )
+    else:
+        is_omitted = stops_short & demos.terminated
+    for episode in np.flatnonzero(is_omitted):
+        raise InputError(
+            f"{demos.locate(demos.last_steps[episode])}: the episode seems to have ended, but its "
+            "last state is not terminal. Without actions, give the terminal state a row of its "
+            "own. If the episodes were cut off, add a `terminated` column that is false."
+        )
 
 
 def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
@@ -64,10 +87,18 @@ def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
     table = occupancy if has_actions else occupancy[:, None] * mdp.uniform_policy
     for pair in np.flatnonzero((table > 0) & ~mdp.available):
         raise InputError(f"The occupancy visits {mdp.describe_pair(pair)}, which is unavailable.")
-    if not mdp.terminal.any() and abs(table.sum() * (1 - mdp.discount) - 1) > 1e-3:
+    if mdp.terminal.any():
+        # Other dynamics may end episodes at another rate, but the starts are visited regardless.
+        is_scaled = (row_sum(table) >= 0.999 * mdp.start * ~mdp.terminal).all() and not np.isclose(
+            table.sum(), 1
+        )
+        is_scaled |= np.allclose(row_sum(table), mdp.start)
+    else:
+        is_scaled = abs(table.sum() * (1 - mdp.discount) - 1) < 1e-3
+    if not is_scaled:
         raise InputError(
-            f"The occupancy sums to {table.sum():.6g}. Scale it to sum to "
-            f"1/(1 − discount) = {1 / (1 - mdp.discount):.6g}."
+            f"The occupancy sums to {table.sum():.6g}. Give discounted visits an episode, not "
+            "shares: where nothing terminates they sum to 1/(1 − discount)."
         )
     table = EXACT_EPISODES * table
     return Visits(table, table, EXACT_EPISODES * mdp.start, EXACT_EPISODES, has_actions, None)

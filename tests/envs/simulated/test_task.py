@@ -102,6 +102,7 @@ def test_configs_list_every_parameter_with_its_default(name):
     defaults = asdict(task.env)
     follow = dict.fromkeys(defaults.keys() - {"time_limit"})
     assert OmegaConf.load(CONF / f"{name}.yaml") == defaults | {
+        "defaults": [{"override /rl@_global_.rl": "ppo"}],
         "_target_": f"{builders.__name__}.{name}",
         "test_episodes": task.test_episodes,
         "expert": follow,
