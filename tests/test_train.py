@@ -140,6 +140,13 @@ def test_a_finished_run_is_never_overwritten(command, train, tmp_path):
     assert (tmp_path / "run" / "result.json").read_bytes() == before
 
 
+def test_a_run_does_not_go_on_with_changed_data(command, train, tables, tmp_path):
+    train(*OWN_TABLES, "pictures=false")
+    (tmp_path / "run" / "result.json").unlink()
+    (tmp_path / "log.csv").write_text(TABLES["log.csv"] + "2,worn,wait\n")
+    assert "log.csv has changed" in command("train", "resume=run").stderr
+
+
 def test_runs_that_are_stopped_or_killed_resume_to_the_unbroken_result(command, train, tmp_path):
     unbroken = train(*SHORT_GAIL, folder="unbroken")
     checkpoint, rng = tmp_path / "run" / "checkpoint.npz", np.random.default_rng(0)

@@ -69,9 +69,8 @@ def describe_fit(fit: Fit, visits: Visits, cluster: bool) -> dict[str, Any]:
 
 
 def _remedy(fit: Fit) -> str:
-    point = fit.point
-    if point.problem.planner.mdp.discount == 1 and (fit.stalled or point.slope.flow.min() < 0):
-        return "It tends to where episodes never end. Use a discount below 1, or the likelihood."
+    if fit.point.problem.planner.mdp.discount == 1:
+        return "Its episodes may cease to end. Use a discount below 1, or raise max_iterations."
     if not fit.stalled:
         return "Raise max_iterations."
     if fit.alpha < 1:

@@ -1,9 +1,15 @@
-"""Thread limits for work made of many small matrix products."""
+"""Threads: fewer for small matrix products, and more for independent jobs."""
 
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+Output = TypeVar("Output")
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -17,3 +23,11 @@ def _controller() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401
 
     return ThreadpoolController()
+
+
+def parallel_map(function: Callable[[Any], Output], items: Iterable[Any]) -> list[Output]:
+    """For work that releases the GIL. OMP_NUM_THREADS limits it, as it does in a sweep's jobs."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    with ThreadPoolExecutor(int(limit) if limit.isdigit() and int(limit) else cores) as pool:
+        return list(pool.map(function, items))

@@ -1,6 +1,8 @@
 """From a run's resolved settings to its task, demonstrations and trainer."""
 
+import hashlib
 import inspect
+import os
 import pkgutil
 from collections.abc import Callable, Mapping
 from contextlib import chdir
@@ -70,6 +72,22 @@ def build_trainer(config: Tree, setting: Setting) -> Trainer:
             "true_reward": getattr(task, "reward", None),
         }
         return build("algo", config["algo"], **context, **parts)
+
+
+def data_checksums(config: Tree) -> dict[str, str]:
+    """Of the files that the run reads, so that it never goes on from a checkpoint with others."""
+    named = [
+        each
+        for group in ("env", "demos")
+        for each in config[group].values()
+        if isinstance(each, str)
+    ]
+    checksums = {}
+    with _where_it_began(config):
+        for name in filter(os.path.isfile, named):
+            with Path(name).open("rb") as file:
+                checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return checksums
 
 
 def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
-from torchirl.core.errors import TrainingError
-from torchirl.core.trainer import Result, Status, Trainer
-from torchirl.experiment.assembly import Setting, build_setting, build_trainer
+from torchirl.core.errors import InputError, TrainingError
+from torchirl.core.trainer import Metrics, Result, Status, Trainer
+from torchirl.experiment.assembly import Setting, build_setting, build_trainer, data_checksums
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import judge
 from torchirl.experiment.logbook import Logbook
@@ -31,16 +31,14 @@ def run(config: Tree, folder: RunFolder) -> Tree:
 
     with folder.claimed(config), _stop_requests() as stop:
         clear_failure(folder)
-        checkpoint = folder.checkpoint()
-        if checkpoint:
-            trainer.load_state_dict(checkpoint["trainer"])
-        rows = checkpoint["metrics"] if checkpoint else []
+        checksums = data_checksums(config)
+        rows = _restore(trainer, folder, checksums)
         title = config["names"]["algo"]
         with closing(Logbook(folder.path, title, trainer.planned_iterations, rows)) as logbook:
             logbook.add_settings(flat_settings(config))
             available = getattr(setting.task.env, "available", None)
             try:
-                _train(trainer, folder, logbook, interval, stop)
+                _train(trainer, folder, logbook, checksums, interval, stop)
             except TrainingError as error:
                 # A trainer that fails has gone back to its last good state.
                 save_result(folder.path, trainer.result(), available)
@@ -60,6 +58,20 @@ def run(config: Tree, folder: RunFolder) -> Tree:
     return record
 
 
+def _restore(trainer: Trainer, folder: RunFolder, checksums: Tree) -> list[Metrics]:
+    """Go on from the checkpoint, if there is one. Returns the metrics logged until then."""
+    checkpoint = folder.checkpoint()
+    if checkpoint is None:
+        return []
+    for name, checksum in checkpoint["data"].items():
+        if checksums.get(name) != checksum:
+            raise InputError(
+                f"{name} has changed since the run began. Restore it, or start a new run."
+            )
+    trainer.load_state_dict(checkpoint["trainer"])
+    return checkpoint["metrics"]
+
+
 def _draw(setting: Setting, result: Result, logbook: Logbook) -> None:
     try:
         from torchirl.experiment.pictures.overview import overview  # matplotlib is slow to load.
@@ -71,10 +83,17 @@ def _draw(setting: Setting, result: Result, logbook: Logbook) -> None:
 
 
 def _train(
-    trainer: Trainer, folder: RunFolder, logbook: Logbook, interval: float, stop: threading.Event
+    trainer: Trainer,
+    folder: RunFolder,
+    logbook: Logbook,
+    checksums: Tree,
+    interval: float,
+    stop: threading.Event,
 ) -> None:
     def save() -> float:
-        folder.save_checkpoint({"trainer": trainer.state_dict(), "metrics": logbook.rows})
+        folder.save_checkpoint(
+            {"trainer": trainer.state_dict(), "metrics": logbook.rows, "data": checksums}
+        )
         logbook.write_table()
         return time.monotonic() + interval
 

@@ -1,7 +1,7 @@
 """BiCGSTAB with Gauss-Seidel sweeps, for models too large or too well connected to factorise."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numba
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from torchirl.core.arrays import Array
+from torchirl.core.threads import parallel_map
 
 if TYPE_CHECKING:
     from torchirl.tabular.solves import System
@@ -32,8 +33,8 @@ class Krylov:
 
     def solve(self, rhs: Array, *, transposed: bool = False, tolerance: float = 1e-11) -> Array:
         if rhs.ndim == 2:
-            columns = [self.solve(b, transposed=transposed, tolerance=tolerance) for b in rhs.T]
-            return np.stack(columns, axis=1)
+            solve = partial(self.solve, transposed=transposed, tolerance=tolerance)
+            return np.stack(parallel_map(solve, rhs.T), axis=1)
         matrix, diagonal = self._transposed if transposed else self._forward
         solution, residual = np.zeros(len(rhs)), np.array(rhs, dtype=float)
         goal = tolerance * np.linalg.norm(rhs)
