@@ -17,6 +17,7 @@ _MODULES = {
     "rl.ppo": ["PPO"],
     "rl.sac": ["SAC"],
     "envs.simulated.builders": ["acrobot", "cartpole", "gaussian_grid", "mountain_car", "pendulum"],
+    "envs.simulated.mujoco": ["half_cheetah", "hopper"],
     "algorithms.mce": ["MCE", "RobustMCE"],
     "algorithms.nbc": ["NBC"],
     "algorithms.roil": ["ROIL"],
