@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 
 import numpy as np
@@ -80,8 +80,19 @@ def test_labels_that_disagree_select_the_stochastic_form():
     mdp, demos = ti.color_grid(size=4).env, labels([5] * 100, [0] * 70 + [1] * 30)
     result = ti.ROIL(mdp, demos).train()
     assert result.details["disagreeing_states"] == 1
-    assert result.objective == ti.ROIL(mdp, demos, slack=0.5).train().objective
+    assert "the stochastic form was chosen" in result.warnings[0]
+    assert not ti.ROIL(mdp, demos, slack=0.5).train().warnings
     np.testing.assert_allclose(result.policy.probabilities[5], [0.7, 0.3, 0, 0], atol=0.05 + 1e-9)
+
+
+def test_one_mistaken_label_costs_roil_little():
+    task = ti.driving(size=12)
+    demos = task.demonstrate(samples=300, off_policy=True)
+    actions = demos.actions.copy()
+    step = (demos.observations == np.bincount(demos.observations).argmax()).argmax()
+    actions[step] = (actions[step] + 1) % task.env.n_actions
+    result = ti.ROIL(task.env, replace(demos, actions=actions)).train()
+    assert task.evaluate(result.policy).score > 0.95
 
 
 def test_nbc_copies_frequencies_and_is_uniform_elsewhere():

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import entr, rel_entr, softmax
 
@@ -38,3 +39,25 @@ def test_an_exact_occupancy_is_matched():
     result = ti.TabularGAIL(task.env, task.expert_occupancy()).train()
     assert result.objective == pytest.approx(0, abs=1e-6)
     assert task.evaluate(result.policy).score == pytest.approx(1, abs=1e-3)
+
+
+def hub(size):
+    """A ring with a way back to state 0, from which one action leads everywhere."""
+    states = np.arange(size)
+    pairs = np.concatenate([2 * states, 2 * states[1:] + 1, np.ones(size, int)])
+    destinations = np.concatenate([(states + 1) % size, np.zeros(size - 1, int), states])
+    chances = np.append(np.ones(2 * size - 1), np.full(size, 1 / size))
+    return ti.TabularMDP(sparse.csr_array((chances, (pairs, destinations))), 0.99)
+
+
+@pytest.mark.parametrize("entropy", [0, 0.3])
+def test_a_pair_that_leads_everywhere_keeps_the_steps_cheap(entropy):
+    mdp = hub(1500)
+    result = ti.TabularGAIL(mdp, random_labels(mdp, 0, 200), entropy=entropy, max_work=1e7).train()
+    assert result.status == "optimal"
+
+
+def test_a_model_that_is_too_well_connected_is_refused():
+    mdp = ti.random_mdp(size=500).env
+    with pytest.raises(ti.InputError, match=r"raise algo\.max_work"):
+        ti.TabularGAIL(mdp, random_labels(mdp, 0), max_work=1e6)

@@ -107,6 +107,34 @@ def test_only_a_terminated_episode_makes_a_state_terminal():
     assert mdp.transitions.toarray().tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
 
 
+def stopping(episodes, **columns):
+    rows = [
+        (episode, state, action)
+        for episode in range(episodes)
+        for state, action in [(0, "wait"), (1, "wait"), (episode % 2, "stop")]
+    ]
+    log = pl.DataFrame(rows, ["episode", "state", "action"], orient="row").with_columns(**columns)
+    return load_model(discount=0.9, demos=load_demos(log))
+
+
+def test_an_action_that_is_always_last_ends_the_episode():
+    with pytest.warns(UserWarning, match="'stop' is taken 10 times.*taken to end the episode"):
+        inferred = stopping(10)
+    recorded = stopping(10, terminated=pl.col("action") == "stop")
+    assert inferred.terminal.tolist() == [False, False, True]
+    np.testing.assert_array_equal(inferred.transitions.toarray(), recorded.transitions.toarray())
+
+
+@pytest.mark.parametrize(("episodes", "columns"), [(2, {}), (10, {"terminated": 0})])
+def test_an_ending_that_is_doubtful_or_denied_is_refused(episodes, columns):
+    with pytest.raises(InputError, match=r"outcome is unknown.*'terminated' column"):
+        stopping(episodes, **columns)
+
+
+def test_a_rare_last_action_may_be_recorded_as_cut_off():
+    assert not stopping(2, terminated=0).terminal.any()
+
+
 def test_features_may_cover_more_states_than_the_log():
     mdp = estimated([3, 4], ["a"], features=pl.DataFrame({"state": [2, 3, 4], "x": [7, 8, 9]}))
     assert mdp.features.dense().tolist() == [[8], [9]]

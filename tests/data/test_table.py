@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import polars as pl
 import pytest
 
 from torchirl.core.errors import InputError
@@ -115,3 +116,12 @@ def test_written_labels_are_read_back(tmp_path):
     table = read(tmp_path / "t.csv")
     assert labels(table, "state") == states
     assert labels(table, "-n") == list(range(len(states)))
+
+
+@pytest.mark.parametrize("name", ["^a$", "^($", "^state$", "*"])
+@pytest.mark.parametrize("cell", ["1", "x", '"x"'])
+def test_a_column_name_that_polars_takes_for_a_pattern_is_refused(write, name, cell):
+    frame = pl.DataFrame({"state": [1], name: [cell]})
+    for source in (write(f"state,{name}\n1,{cell}\n"), frame):
+        with pytest.raises(InputError, match="would be read as a pattern"):
+            read(source)

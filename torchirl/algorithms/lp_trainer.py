@@ -15,6 +15,7 @@ from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.mdp import TabularMDP
 from torchirl.core.threads import one_blas_thread
 from torchirl.core.trainer import Metrics, Status, Trainer
+from torchirl.tabular.lp.centring import centred
 from torchirl.tabular.lp.columns import Columns
 from torchirl.tabular.lp.direct import Direct
 from torchirl.tabular.lp.evidence import Evidence
@@ -56,7 +57,9 @@ class LPTrainer(Trainer):
         checks.number("tolerance", self.tolerance, 0, 1)
         if self.max_iterations is not None:
             checks.integer("max_iterations", self.max_iterations)
+        self._setup_warnings: list[str] = []
         with one_blas_thread():
+            self._model = centred(self.env)
             self._systems = single_use_systems(self.env)
             self._oracle = self._prepare()
         self._restore({"journal": []})
@@ -70,7 +73,18 @@ class LPTrainer(Trainer):
         """State the program. Given the same journal, this must do the same again."""
 
     def _oracle_of(self, policies: PolicySet) -> Oracle:
-        return Oracle(self.env, policies, self._systems)
+        return Oracle(self._model, policies, self._systems)
+
+    def _consistent_oracle(self, slack: float | None) -> Oracle:
+        evidence = self._evidence
+        if slack is None and evidence.disagreement_rate:
+            self._setup_warnings.append(
+                f"The labels disagree in {evidence.disagreements:,} of {len(evidence.states):,} "
+                "states, so the stochastic form was chosen, with bands for an expert whose actions "
+                f"in one state differ {100 * evidence.disagreement_rate:.3g}% of the time. If the "
+                "expert is deterministic, correct the labels; otherwise algo.slack sets the bands."
+            )
+        return self._oracle_of(evidence.consistent(slack))
 
     def _regret_program(self, rewards: Any, box: Box | None = None) -> Work[Minimax]:
         """ROIL's program: each reward's target is the most that a consistent expert earns."""
@@ -123,7 +137,7 @@ class LPTrainer(Trainer):
         if solution is None:
             warning = "Training stopped before the program was stated, so the policy is nbc's."
             return {"policy": evidence.policy(), "details": details, "warnings": [warning]}
-        warnings = list(self._warnings)
+        warnings = self._setup_warnings + self._warnings
         if self.status is Status.CONVERGED:
             warnings.append(
                 f"Rounding keeps the certified gap at {solution.gap:.3g}, above the tolerance. "

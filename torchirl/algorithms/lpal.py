@@ -14,7 +14,7 @@ class LPAL(LPTrainer):
     """Minimises ‖Φᵀ(û − u)‖∞ over all occupancies. It needs on-policy demonstrations."""
 
     def _prepare(self) -> Oracle:
-        self._expert_features = self.env.features.expectation(self._evidence.occupancy)
+        self._expert_features = self._model.features.expectation(self._evidence.occupancy)
         return self._oracle_of(PolicySet.of(self.env))
 
     def _formulate(self) -> Work[Minimax]:

@@ -47,7 +47,7 @@ class PrunedROIL(LPTrainer):
             "Ask for fewer.",
         )
         self._free = self._oracle_of(PolicySet.of(self.env))
-        return self._oracle_of(self._evidence.consistent(self.slack))
+        return self._consistent_oracle(self.slack)
 
     def _formulate(self) -> Work[Minimax]:
         free, rng = Columns(self._free, self._journal), random_stream(self.seed, "rewards")

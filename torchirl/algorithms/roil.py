@@ -18,7 +18,7 @@ class ROIL(LPTrainer):
         eta: For on-policy data. Keeps only the experts whose features are within `eta` times the
             least possible distance of the demonstrations' own. The authors use 1.5.
         slack: A stochastic expert may stray by slack/√n from the frequencies in a state with n
-            visits. By default the expert is deterministic, or 0.5 if the demonstrations disagree.
+            visits. By default it is 0 if the demonstrations agree, and grows to 0.5 as they differ.
 
     The other arguments are those of `LPTrainer`.
     """
@@ -39,8 +39,8 @@ class ROIL(LPTrainer):
                     f"eta={self.eta} leaves the set of consistent experts empty: it asks for less "
                     "than their least distance from the demonstrations. Use 1 or more, such as 1.5."
                 )
-            self._expert_features = self.env.features.expectation(self._evidence.occupancy)
-        return self._oracle_of(self._evidence.consistent(self.slack))
+            self._expert_features = self._model.features.expectation(self._evidence.occupancy)
+        return self._consistent_oracle(self.slack)
 
     def _formulate(self) -> Work[Minimax]:
         box = None

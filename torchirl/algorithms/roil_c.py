@@ -28,7 +28,7 @@ class ROILC(PrunedROIL):
     keep: float = 0.5
 
     def _prepare(self) -> Oracle:
-        self._search = RewardSearch(self._evidence)
+        self._search = RewardSearch(self._evidence, self._model.features)
         return super()._prepare()
 
     def _rate(self, free: Columns, rng: np.random.Generator) -> Work[tuple[Array, Array]]:
@@ -38,6 +38,7 @@ class ROILC(PrunedROIL):
         margins = optima - rewards @ free.oracle.features(self.env.uniform_policy)
         # Where no choice matters there is no margin, and no regret on any scale.
         margins = np.maximum(margins, 1e-6 * np.abs(rewards) @ free.oracle.feature_sizes)
+        margins[margins == 0] = 1.0
         losses = np.maximum(optima - consistent_optima, 0) / margins
         if losses.min() > _POOR_FIT:
             self._warnings.append(

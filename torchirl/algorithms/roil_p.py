@@ -23,7 +23,7 @@ class ROILP(PrunedROIL):
     keep: float = 0.1
 
     def _prepare(self) -> Oracle:
-        self._expert_features = self.env.features.expectation(self._evidence.occupancy)
+        self._expert_features = self._model.features.expectation(self._evidence.occupancy)
         return super()._prepare()
 
     def _rate(self, free: Columns, rng: np.random.Generator) -> Work[tuple[Array, Array]]:

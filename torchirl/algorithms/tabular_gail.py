@@ -8,7 +8,7 @@ import numpy as np
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree, normalise_rows
 from torchirl.core.demonstrations import Demonstrations, Occupancy
-from torchirl.core.errors import TrainingError
+from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.mdp import TabularMDP
 from torchirl.core.threads import one_blas_thread
 from torchirl.core.trainer import Metrics, Status, Trainer
@@ -28,6 +28,7 @@ class TabularGAIL(Trainer):
         entropy: λ, the weight of the causal entropy.
         tolerance: The certified gap at which to stop. The objective is in nats a step.
         max_iterations: Each one factorises a sparse matrix with a row a state.
+        max_work: A model is refused if an iteration may take more operations than this.
     """
 
     env: TabularMDP
@@ -36,6 +37,7 @@ class TabularGAIL(Trainer):
     entropy: float = 0.0
     tolerance: float = 1e-6
     max_iterations: int = 200
+    max_work: float = 1e11
 
     def __post_init__(self) -> None:
         super().__init__()
@@ -44,6 +46,12 @@ class TabularGAIL(Trainer):
         checks.integer("max_iterations", self.max_iterations)
         entropy = checks.number("entropy", self.entropy, 0)
         self._divergence = Divergence(self.env, self._evidence.occupancy, entropy)
+        if self._divergence.exceeds(checks.positive("max_work", self.max_work)):
+            raise InputError(
+                f"This {self.env} is too large or too well connected for TabularGAIL: each "
+                f"iteration may take over {self.max_work:.3g} operations. Use lpal or roil_c, or "
+                "raise algo.max_work and wait."
+            )
         self._oracle = Oracle(self.env, PolicySet.of(self.env), single_use_systems(self.env))
         self._iterate = self._divergence.first_iterate()
 

@@ -16,6 +16,7 @@ import polars as pl
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.data import cells
+from torchirl.data.frames import check_column_names
 
 _SEPARATORS = ",;\t| "
 _HEAD_LINES = 100
@@ -39,6 +40,7 @@ def read_delimited(
         with path.open(encoding="utf-8-sig", newline="") as file:
             head = list(islice(file, _HEAD_LINES))
         header = _find_header(path, head, is_expected)
+        check_column_names(header.names, str(path))
         decimal_comma = _has_decimal_commas(head, header)
         has_bare_returns = any(line.endswith("\r") for line in head)
         frame = None if has_bare_returns else _read_typed(path, header, decimal_comma)

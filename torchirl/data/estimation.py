@@ -13,6 +13,7 @@ from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.labels import Labels
 from torchirl.core.mdp import TabularMDP
+from torchirl.data.endings import ended_episodes
 from torchirl.data.table import Column
 
 # An action is a reset if two uses of it in different states share their destination this often.
@@ -67,7 +68,7 @@ def estimate(demos: Demonstrations) -> Dynamics:
     )
     actions, (taken,) = index_labels("action", Column(demos.actions, labels=demos.action_labels))
 
-    ended = np.zeros(demos.n_episodes, bool) if demos.terminated is None else demos.terminated
+    ended = ended_episodes(demos, taken, actions)
     if (ended & ~demos.has_final).any():
         finals = np.where(demos.has_final, finals, len(states))
         states = Labels("state", np.append(states.values, _end_label(states)))

@@ -16,6 +16,16 @@ def is_frame(source: Any) -> bool:
     )
 
 
+def check_column_names(names: Sequence[str], source: str) -> None:
+    """polars takes some names for a selection of columns, even in a lone series."""
+    for name in names:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise InputError(
+                f"The column name {name!r} in {source} would be read as a pattern. "
+                "Rename it: a name cannot be *, nor start with ^ and end with $."
+            )
+
+
 def to_polars(frame: Any) -> pl.DataFrame:
     """A pandas frame goes column by column, since polars' own conversion needs pyarrow."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):

@@ -16,7 +16,7 @@ from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.data import cells
 from torchirl.data.delimited import read_delimited
-from torchirl.data.frames import is_frame, nested_to_array, to_polars
+from torchirl.data.frames import check_column_names, is_frame, nested_to_array, to_polars
 
 Row = int | np.integer[Any]
 
@@ -42,6 +42,9 @@ class Table:
     source: str
     lines: Array | None = None
     decimal_comma: bool = False
+
+    def __post_init__(self) -> None:
+        check_column_names(self.frame.columns, self.source)
 
     def locate(self, row: Row) -> str:
         return f"{self.source}, {self.position(row)}"

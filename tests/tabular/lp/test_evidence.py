@@ -33,11 +33,27 @@ def test_undiscounted_labels_that_never_end_give_no_estimate():
 
 def test_bands_narrow_with_the_visits_and_the_best_actions_fill_them():
     demos = labels([0] * 4 + [1] * 100, [0, 0, 0, 1] + [0] * 75 + [1] * 25)
-    policies = Evidence(ti.color_grid(size=2).env, demos, "").consistent()
+    policies = Evidence(ti.color_grid(size=2).env, demos, "").consistent(0.5)
     policy = policies.policy(*policies.greedy(np.tile([0.0, 1, 2, 3], (4, 1))))
     np.testing.assert_allclose(
         policy[:3], [[0.5, 0, 0.25, 0.25], [0.7, 0.2, 0.05, 0.05], [0, 0, 0, 1]]
     )
+
+
+def first_band(states, actions):
+    policies = Evidence(ti.color_grid(size=8).env, labels(states, actions), "").consistent()
+    return policies.least[0].tolist()
+
+
+def test_the_default_band_of_a_state_seen_once_follows_the_disagreement_elsewhere():
+    states = [0, *range(1, 51), *range(1, 51)]
+    assert first_band(states, [0] * 100 + [1]) == pytest.approx([0.98, 0, 0, 0])
+    assert first_band(states, [0] * 51 + [1] * 50) == [0.5, 0, 0, 0]
+
+
+def test_the_default_band_is_a_standard_error_where_labels_disagree():
+    states = [0] * 100 + [*range(1, 51)] * 2
+    assert first_band(states, [1] * 20 + [0] * 180) == pytest.approx([0.76, 0.16, 0, 0])
 
 
 def test_runs_report_robust_regret_only_where_it_is_defined_and_cheap():

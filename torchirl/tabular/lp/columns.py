@@ -68,7 +68,7 @@ class Columns:
         if not self._columns:
             self.plan(np.zeros(len(sizes)))
         known = np.array([column.features for column in self._columns])
-        master = MinimaxProgram(problem, sizes, one, one)
+        master = MinimaxProgram(problem, sizes, self.oracle.feature_spreads, one, one)
         master.add_variables(known, np.ones((1, len(known))))
         lower = -np.inf
         while True:

@@ -52,7 +52,9 @@ class Direct:
     def _solve(self, problem: Minimax, regret_size: float) -> Tree:
         oracle, features = self._oracle, self._oracle.mdp.features
         rows, low, high = self._constraints
-        program = MinimaxProgram(problem, oracle.feature_sizes, low, high, regret_size)
+        program = MinimaxProgram(
+            problem, oracle.feature_sizes, oracle.feature_spreads, low, high, regret_size
+        )
         owners = self._pairs if features.by_action else self._pairs // oracle.mdp.n_actions
         program.add_variables(sparse.csr_array(features.matrix[owners]), rows)
         visits, (weights, offset, noise) = program.solve()

@@ -12,7 +12,7 @@ from scipy.special import rel_entr
 from torchirl.core.arrays import Array
 from torchirl.core.mdp import TabularMDP
 from torchirl.tabular.lp.direct import flow_matrix, state_sums
-from torchirl.tabular.solves import SparseLU
+from torchirl.tabular.lp.normal_equations import NormalEquations
 
 # Each step aims at this share of the present complementarity, and stops short of the boundary.
 _CENTRING = 0.2
@@ -32,6 +32,10 @@ class Divergence:
         self._flow = flow_matrix(mdp)[:, pairs]
         self._sums = state_sums(mdp)[~mdp.terminal][:, pairs]
         self._start = mdp.start[~mdp.terminal] / self.mass
+
+    def exceeds(self, work: float) -> bool:
+        """Whether one step may take more operations than this."""
+        return self._normal_equations(self._sums).exceeds(work)
 
     def first_iterate(self) -> Iterate:
         ones = np.ones(len(self._expert))
@@ -58,11 +62,12 @@ class Divergence:
         stiffness = self._expert / (occupancy + self._expert) / 2 + slacks
         diagonal = occupancy / (stiffness + entropy)
         spread = sums * diagonal
-        coupling = sparse.diags_array(entropy / (sums @ (diagonal * stiffness)))
-        inverse = sparse.diags_array(diagonal) + spread.T @ coupling @ spread
+        coupling = entropy / (sums @ (diagonal * stiffness))
+        inverse = sparse.diags_array(diagonal) + spread.T @ sparse.diags_array(coupling) @ spread
 
-        normal = SparseLU(sparse.csr_array(flow @ inverse @ flow.T))
-        d_values = normal.solve(self._start - flow @ (occupancy + inverse @ descent))
+        weights = np.append(diagonal, coupling) if entropy else diagonal
+        shortfall = self._start - flow @ (occupancy + inverse @ descent)
+        d_values = self._normal_equations(spread).solve(weights, shortfall)
         d_occupancy = inverse @ (descent + d_values @ flow)
         d_slacks = target - slacks - slacks / occupancy * d_occupancy
         fall = max((-d_occupancy / occupancy).max(), (-d_slacks / slacks).max(), _TO_BOUNDARY)
@@ -70,6 +75,11 @@ class Divergence:
         return Iterate(
             occupancy + length * d_occupancy, slacks + length * d_slacks, values + length * d_values
         )
+
+    def _normal_equations(self, spread: sparse.csr_array) -> NormalEquations:
+        """With one column a pair, and one a state for the entropy's rank-one terms."""
+        flow = self._flow
+        return NormalEquations(sparse.hstack([flow, flow @ spread.T]) if self._entropy else flow)
 
     def _visits(self, occupancy: Array) -> Array:
         """For each pair, the visits to its state."""

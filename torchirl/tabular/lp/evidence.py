@@ -14,7 +14,7 @@ from torchirl.tabular.lp.policy_set import PolicySet
 from torchirl.tabular.visits import count_visits
 
 # Over the root of n, this is the largest standard error of a frequency from n visits.
-_DEFAULT_SLACK = 0.5
+_WIDEST_SLACK = 0.5
 
 
 class Evidence:
@@ -60,6 +60,18 @@ class Evidence:
             )
         return counts * (mdp.start @ ~mdp.terminal / outflow)
 
+    @cached_property
+    def disagreement_rate(self) -> float:
+        """How often two labels of one state differ, as a mean over the states with several.
+
+        It is 0 for an exact occupancy, whose frequencies need no bands.
+        """
+        if self._visits.steps is None or not self.disagreements:
+            return 0.0
+        visits = row_sum(self.counts[self.states])
+        several = visits > 1
+        return float(np.mean(self._impurities[several] * visits[several] / (visits[several] - 1)))
+
     def consistent(self, slack: float | None = None) -> PolicySet:
         """The policies of Υ, which stray from the frequencies of n visits by at most slack/√n.
 
@@ -68,9 +80,8 @@ class Evidence:
         states, available = self.states, self.mdp.available
         if slack is None and not self.disagreements:
             return PolicySet.taking(self.cloned > 0)
-        if slack is None:
-            slack = 0.0 if self._visits.steps is None else _DEFAULT_SLACK
-        width = checks.number("slack", slack, 0) / np.sqrt(row_sum(self.counts[states]))[:, None]
+        slacks = self._default_slacks() if slack is None else checks.number("slack", slack, 0)
+        width = (slacks / np.sqrt(row_sum(self.counts[states])))[:, None]
         least = np.maximum(self.cloned[states] - width, 0)
         most = np.minimum(self.cloned[states] + width, available[states])
         return PolicySet(available, states, least, most)
@@ -86,3 +97,17 @@ class Evidence:
 
     def details(self) -> dict[str, int]:
         return {"demonstrated_states": len(self.states), "disagreeing_states": self.disagreements}
+
+    @cached_property
+    def _impurities(self) -> Array:
+        """For each demonstrated state, the sum of p(1 − p) over its actions' frequencies."""
+        return 1 - row_sum(self.cloned[self.states] ** 2)
+
+    def _default_slacks(self) -> Array:
+        """A standard error where labels disagree, and at least the rate at which they do overall.
+
+        That rate is the chance that the expert departs from the label of a state seen once.
+        """
+        if not self.disagreement_rate:
+            return np.zeros(len(self.states))
+        return np.sqrt(self._impurities / 2).clip(self.disagreement_rate).clip(max=_WIDEST_SLACK)

@@ -15,9 +15,10 @@ from scipy import sparse
 from torchirl.core.arrays import Array
 from torchirl.tabular.lp.highs import LinearProgram
 
-# As shares of a return: what floating point can resolve, and what the LP solver can.
+# What floating point can resolve, as a share of a return.
 ROUNDING = 1e-13
-_SOLVER_PRECISION = 1e-9
+# What the LP solver and the planner can, as a share of the spread of returns.
+_SOLVER_PRECISION = 1e-10
 
 
 class Box(NamedTuple):
@@ -72,6 +73,7 @@ class MinimaxProgram:
     """The program in HiGHS, over variables x ≥ 0 that the caller adds with rows of its own.
 
     HiGHS's tolerances are absolute, so features and regrets are measured in their own `sizes`.
+    Only their `spreads`, which hold no offsets, may excuse a gap above rounding.
     Where the optimum's size is known, `regret_size` keeps smaller rewards from magnifying it.
     """
 
@@ -79,12 +81,14 @@ class MinimaxProgram:
         self,
         problem: Minimax,
         sizes: Array,
+        spreads: Array,
         own_low: Array,
         own_high: Array,
         regret_size: float = 0.0,
     ) -> None:
-        self._problem, self._sizes = problem, sizes
+        self._problem, self._sizes, self._spreads = problem, sizes, spreads
         self._regret_sizes = rows = np.maximum(abs(problem.rewards) @ sizes, regret_size)
+        rows[rows == 0] = rows.max() or 1.0
         self._unit = np.sqrt(rows.min() * rows.max())
         self.rounding = ROUNDING * rows.max()
         count = len(sizes)
@@ -130,5 +134,6 @@ class MinimaxProgram:
         # Opposite rewards often cancel, and planning on what rounding leaves of them is wasted.
         if np.abs(weights) @ self._sizes <= ROUNDING * size:
             weights = np.zeros(count)
-        noise = _SOLVER_PRECISION * max(size, np.abs(weights) @ self._sizes) + self.rounding
+        spread = np.maximum(shares @ abs(problem.rewards), np.abs(weights)) @ self._spreads
+        noise = _SOLVER_PRECISION * spread + self.rounding
         return np.maximum(variables[count + 1 :], 0), Prices(weights, float(offset), float(noise))

@@ -9,10 +9,13 @@ import numpy as np
 from torchirl.core.arrays import Array, row_sum
 from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.lp.centring import can_end, magnitudes
 from torchirl.tabular.lp.policy_set import PolicySet
 from torchirl.tabular.solves import DENSE_STATES, SparseLU, System, Systems
 
 _MAX_STEPS = 5000
+# A discount bounds the horizon already, so a tighter bound is worth only a short search.
+_HORIZON_STEPS = 12
 _LONGEST_EPISODE = 1e11
 
 SystemOf = Callable[[Array], System]
@@ -52,14 +55,20 @@ class Oracle:
     def __init__(self, mdp: TabularMDP, policies: PolicySet, systems: SystemOf) -> None:
         self.mdp, self.policies, self.systems = mdp, policies, systems
         #: No policy in the set has more discounted visits than this, from any state.
-        self.horizon = 1 / (1 - mdp.discount) if mdp.discount < 1 else self._longest_episode()
+        self.horizon = self._longest_episode() if can_end(mdp) else 1 / (1 - mdp.discount)
 
     @cached_property
     def feature_sizes(self) -> Array:
         """(K,) the order of magnitude of each entry of Φᵀu."""
-        matrix = self.mdp.features.matrix
-        means = abs(matrix).sum(axis=0) / matrix.shape[0]
-        return self.horizon * np.where(means > 0, means, means.max() or 1.0)
+        means = magnitudes(self.mdp.features)
+        least = means[means > 0].min() if means.any() else 1.0
+        return self.horizon * np.maximum(means, least)
+
+    @cached_property
+    def feature_spreads(self) -> Array:
+        """(K,) the same without offsets. A constant feature counts steps, and so keeps its size."""
+        spreads = self.horizon * self.mdp.features.ranges()
+        return np.minimum(np.where(spreads > 0, spreads, np.inf), self.feature_sizes)
 
     def occupancy(self, policy: Array) -> Array:
         visits = self.systems(policy).solve(self.mdp.start, transposed=True, tolerance=1e-12)
@@ -78,7 +87,7 @@ class Oracle:
         return Best(*vertex, float(self.mdp.start @ value + self.horizon * shortfall))
 
     def _iterate(
-        self, reward: Array, guess: Array | None
+        self, reward: Array, guess: Array | None, steps: int = _MAX_STEPS
     ) -> tuple[tuple[Array, Array], Array, float] | None:
         """The greedy vertex, the values, and the most that one more backup would add to them."""
         mdp, policies = self.mdp, self.policies
@@ -91,7 +100,7 @@ class Oracle:
         if guess is not None:
             value = self.systems(guess).solve(row_sum(guess * reward), tolerance=loose**2)
 
-        for _ in range(_MAX_STEPS):
+        for _ in range(steps):
             size = np.abs(value).max()
             if not size <= _LONGEST_EPISODE * scale:
                 break
@@ -108,7 +117,11 @@ class Oracle:
         return None
 
     def _longest_episode(self) -> float:
-        solved = self._iterate(np.ones(self.mdp.shape), None)
+        discount = self.mdp.discount
+        steps = _HORIZON_STEPS if discount < 1 else _MAX_STEPS
+        solved = self._iterate(np.ones(self.mdp.shape), None, steps)
+        if solved is None and discount < 1:
+            return 1 / (1 - discount)
         if solved is None:
             raise InputError(
                 "At discount 1 the occupancies are unbounded, since some policy never ends its "

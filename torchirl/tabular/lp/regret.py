@@ -8,6 +8,7 @@ from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError, TorchIRLError
 from torchirl.core.mdp import TabularMDP
 from torchirl.core.policy import Policy, TabularPolicy
+from torchirl.tabular.lp.centring import centred
 from torchirl.tabular.lp.evidence import Evidence
 from torchirl.tabular.lp.oracle import Oracle
 from torchirl.tabular.solves import Systems
@@ -27,7 +28,8 @@ def robust_regret(
     consistent = Evidence(mdp, demos, "Robust regret").consistent(slack)
     if not isinstance(policy, TabularPolicy) or policy.probabilities.shape != mdp.shape:
         raise InputError(f"Robust regret needs a TabularPolicy that was made for this {mdp}.")
-    oracle, features = Oracle(mdp, consistent, Systems(mdp)), mdp.features
+    oracle = Oracle(centred(mdp), consistent, Systems(mdp))
+    features = oracle.mdp.features
     own = oracle.features(policy.probabilities)
     if not np.isfinite(own).all():
         raise InputError("At discount 1, robust regret needs a policy whose episodes end.")

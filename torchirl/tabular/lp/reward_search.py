@@ -6,11 +6,12 @@ repeats. The choices then cut a cone out of the weights, and the candidates are 
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_softmax
 
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree
+from torchirl.core.features import Features
+from torchirl.tabular.lp.centring import magnitudes
 from torchirl.tabular.lp.columns import Columns
 from torchirl.tabular.lp.evidence import Evidence
 from torchirl.tabular.lp.journal import Work
@@ -25,19 +26,20 @@ _WALK_STEPS = 200
 class RewardSearch:
     """Weights are those of features scaled to range 1, until they are handed out."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, mdp = evidence, evidence.mdp
+    def __init__(self, evidence: Evidence, features: Features) -> None:
+        self._evidence, self._features, mdp = evidence, features, evidence.mdp
         self._counts = evidence.counts[evidence.states]
         self._available = mdp.available[evidence.states]
-        matrix, count = mdp.features.matrix, mdp.features.count
+        count = features.count
         checks.fits_in_memory(
             f"The search among {count:,} features",
             32 * count * (count + mdp.available.size),
             "Give fewer features, or use roil.",
         )
-        spans = matrix.max(axis=0) - matrix.min(axis=0)
-        spans = spans.toarray() if sparse.issparse(spans) else spans
-        self._spans = np.where(spans > 0, spans, 1.0)
+        # Where episodes end, a feature's level matters as well as its range.
+        spans = np.maximum(features.ranges(), magnitudes(features))
+        # A feature that is 0 throughout gets no weight.
+        self._spans = np.where(spans > 0, spans, np.inf)
 
     def candidates(self, columns: Columns, count: int, rng: np.random.Generator) -> Work[Array]:
         """(count, K) weights. `columns` plans among the policies that fit the demonstrations."""
@@ -86,7 +88,7 @@ class RewardSearch:
     def _successors(self, columns: Columns, policy: Array) -> Array:
         """(N, A, K) ψ in the demonstrated states, less that of the most frequent choice."""
         mdp, states = self._evidence.mdp, self._evidence.states
-        features = mdp.features.to_pairs(mdp.features.dense() / self._spans)
+        features = self._features.to_pairs(self._features.dense() / self._spans)
         values = columns.oracle.systems(policy).solve(np.einsum("sa,sak->sk", policy, features))
         pairs = states[:, None] * mdp.n_actions + np.arange(mdp.n_actions)
         ahead = (mdp.transitions[pairs.ravel()] @ values).reshape(*pairs.shape, -1)
