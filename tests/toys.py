@@ -77,3 +77,26 @@ def short_ppo(batches=3, **settings):
 
 def short_sac(batches=3, **settings):
     return ti.SAC(steps=1024 + 64 * batches, updates=4, **settings)
+
+
+class Scaled(gymnasium.Env):
+    """Shows a number, in any units, and pays for answering it in any others. It can also fail."""
+
+    def __init__(self, offset=0.0, gain=1.0, bound=1.0, fails_after=None):
+        self.offset, self.gain, self.steps_left = offset, gain, fails_after or np.inf
+        self.observation_space = spaces.Box(-np.inf, np.inf, (1,), np.float64)
+        self.action_space = spaces.Box(-bound, bound, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.offset + self.np_random.uniform(-1, 1, 1), {}
+
+    def step(self, action):
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise RuntimeError("the plant broke")
+        return self.reset()[0], 0.0, False, False, {}
+
+    def demonstrations(self):
+        shown = np.random.default_rng(0).uniform(-1, 1, (10, 50, 1))
+        return ti.Demonstrations.from_episodes(self.offset + shown, 0.9 * self.gain * shown)

@@ -34,6 +34,7 @@ _MODULES = {
     "data.models": ["load_model"],
     "envs.tabular.color_grid": ["color_grid"],
     "envs.tabular.driving": ["driving"],
+    "envs.simulated.recorded": ["recorded"],
     "envs.tabular.gridworlds": ["gridworld", "objectworld", "two_danger"],
     "envs.tabular.random_mdp": ["random_mdp"],
     "envs.tabular.toy_text": ["toy_text"],

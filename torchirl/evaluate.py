@@ -11,6 +11,7 @@ from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
 from torchirl.experiment.assembly import build_setting
+from torchirl.experiment.checksums import check_unchanged, data_checksums
 from torchirl.experiment.command import plain_errors
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import held_out_figures, judge
@@ -21,6 +22,7 @@ from torchirl.experiment.saved import load_policy
 def evaluate(run: Path, changes: dict[str, Any], demos: Path | None = None) -> Tree:
     """`changes` maps keys such as "env.test.mass" to values; `demos` is a file to predict."""
     config = RunFolder(run).config()
+    check_unchanged(RunFolder(run).checkpoint(), data_checksums(config))
     # The run's config already names the code that builds its environment.
     policy = load_policy(run, trust=True)
     seed = checks.integer("seed", changes.get("seed", config["seed"]), 0)
@@ -54,8 +56,19 @@ def _change(config: Tree, key: str, value: Any) -> None:
         and (path == ["test", name] or (path == [name] and name in testable))
     ):
         env["test"] = {**testable, name: value}
+    elif group == "env" and "test" not in env and name in env:
+        # The user's own environment has one set of dynamics, which here serves only the test.
+        env[name] = value
     else:
-        options = ", ".join(["seed", *(f"env.test.{each}" for each in testable or ["NAME"])])
+        options = ", ".join(
+            [
+                "seed",
+                *(
+                    f"env.test.{each}"
+                    for each in testable or ["NAME, for one of the environment's own settings"]
+                ),
+            ]
+        )
         raise InputError(f"{key} cannot change after training. You can set {options}.")
 
 

@@ -50,3 +50,15 @@ def test_one_command_trains_on_a_saved_reward_under_a_changed_mass(train):
 def test_a_model_without_a_reward_is_refused():
     with pytest.raises(ti.InputError, match="no true reward"):
         ti.RL(ti.two_danger().env)
+
+
+def test_a_what_if_on_a_model_estimated_from_the_log(train, tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "episode,state,action\n" + "1,a,wait\n1,a,fix\n1,a,wait\n1,a,wait\n"
+    )
+    for cost in (1, 2):
+        (tmp_path / f"{cost}.csv").write_text(f"state,action,cost\na,wait,0\na,fix,{cost}\n")
+    common = ["env=tables", "demos=file", "demos.path=log.csv", "pictures=false"]
+    train("algo=mce", "env.features=1.csv", *common, folder="fit")
+    train("algo=rl", "env.features=2.csv", "reward=saved", "reward.run=fit", *common)
+    assert ti.load_policy(tmp_path / "run").probabilities[0, 0] == pytest.approx(0.1, abs=1e-4)

@@ -6,7 +6,7 @@ import torch
 
 import torchirl as ti
 from tests.oracles import random_model
-from tests.toys import Cue, Network, height_and_speed, short_ppo, short_sac
+from tests.toys import Cue, Network, Scaled, height_and_speed, short_ppo, short_sac
 from torchirl.envs.simulated.pendulum import Pendulum
 from torchirl.envs.tabular.task import TabularTask
 from torchirl.experiment.saved import save_result
@@ -101,7 +101,9 @@ def test_sampled_mce_approaches_the_exact_policy():
 @pytest.mark.parametrize("form", ["discrete", "multi", "dict", "image"])
 def test_every_kind_of_observation(trainer, form, tmp_path):
     env = Cue(form)
-    result = trainer(env, env.demonstrations(), inputs="state_action", rl=short_ppo(10)).train()
+    result = trainer(
+        env, env.demonstrations(), inputs="state_action", rl=short_ppo(10, learning_rate=1e-3)
+    ).train()
     seen = env.batch([0, 1, 1])
     assert result.policy.act(seen).tolist() == [5, 6, 6]
     save_result(tmp_path, result, None)
@@ -247,3 +249,36 @@ def test_the_users_features_get_weights_and_their_code_loads_only_when_trusted(d
     seen = demos.observations
     assert np.array_equal(ti.load_policy(tmp_path, trust=True).act(seen), result.policy.act(seen))
     assert np.array_equal(ti.load_reward(tmp_path, trust=True)(seen), result.reward(seen))
+
+
+@pytest.mark.parametrize(
+    "units", [{"offset": 1e9}, {"gain": 100, "bound": np.inf}, {"bound": 1e4}], ids=str
+)
+def test_the_units_of_observations_and_actions_do_not_matter(units):
+    env = Scaled(**units)
+    shown = env.demonstrations()
+    for trainer in (ti.BC(env, shown, max_iterations=8), ti.GAIL(env, shown, rl=short_ppo(30))):
+        misses = trainer.train().policy.act(shown.observations) - shown.actions
+        assert np.abs(misses).mean() < 0.2 * env.gain
+
+
+def test_the_robust_forms_have_an_opponent(demos):
+    for trainer, alpha in ((ti.RobustMCE, 0.95), (ti.RobustREIRL, 0.95), (ti.MCE, 1)):
+        assert trainer(TASK.env, demos).result().alpha == alpha
+
+
+def test_an_environment_that_fails_leaves_the_last_good_policy():
+    env = Scaled(fails_after=100)
+    trainer = ti.GAIL(env, env.demonstrations(), rl=short_ppo(10))
+    with pytest.raises(ti.TrainingError, match=r"Iteration 3: .*toys\.py.*the plant broke"):
+        trainer.train()
+    assert trainer.result().iterations == 2
+
+
+def test_cloning_needs_no_simulator():
+    shown = Scaled().demonstrations()
+    task = ti.recorded(shown)
+    policy = ti.BC(task.env, shown, max_iterations=8).train().policy
+    assert ti.choice_scores(task.env, policy, shown)["error"] < 0.1
+    with pytest.raises(ti.InputError, match="no simulator"):
+        ti.GAIL(task.env, shown)

@@ -69,6 +69,7 @@ class BC(Trainer):
             checks.widths("hidden", self.hidden), self.network, self._rng
         )
         self._policy.encoder.standardise(demos.observations, demos.observations)
+        self._policy.head.fit_to(demos.actions)
         self._optimiser = FlatAdam(self._policy, max_norm=10.0)
         self._threads = threads_for(self._policy, self.minibatch)
         self._best: Tree = {

@@ -66,11 +66,14 @@ class MCE(Trainer):
     def __new__(cls, env: Any, demos: Any, **settings: Any) -> Any:
         if isinstance(env, TabularMDP) and settings.get("rl") is None:
             return super().__new__(cls)
+        from torchirl.algorithms.sampled.loop import ROBUST_ALPHA
         from torchirl.algorithms.sampled_mce import SampledMCE
 
-        # Sampling offers the occupancy objective alone, and no way to choose α.
-        implied = [("objective", "occupancy"), ("objective", "auto"), ("alpha", "auto")]
+        # Sampling offers the occupancy objective alone, and has no model to estimate α against.
+        implied = [("objective", "occupancy"), ("objective", "auto")]
         rest = {name: value for name, value in settings.items() if (name, value) not in implied}
+        if rest.get("alpha", cls.alpha) == "auto":
+            rest["alpha"] = ROBUST_ALPHA
         return hand_over(cls, SampledMCE, (env, demos), rest)
 
     def __post_init__(self) -> None:

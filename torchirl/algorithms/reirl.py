@@ -15,9 +15,11 @@ import torch
 from torch import Tensor
 
 from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
+from torchirl.algorithms.sampled.loop import ROBUST_ALPHA
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
+from torchirl.core.errors import InputError
 from torchirl.core.reward_forms import Linear
 from torchirl.core.trainer import Metrics
 from torchirl.models.linear_reward import LinearOnRows, UserLinear
@@ -28,6 +30,7 @@ from torchirl.rl.batch import Batch
 # Trajectories are cut to this many steps, as whole episodes leave one sample all the weight.
 _FRAGMENT = 8
 _DUAL_STEPS = 8
+_MOST_FEATURES = 5000
 _MOST_EXPERT_STEPS = 50_000
 # The share of the trust region that ignores how features correlate. Without it the tilt
 # becomes a density ratio, which is flat wherever the expert is not and so gives no direction.
@@ -56,7 +59,7 @@ class REIRL(SampledImitation):
 class RobustREIRL(REIRL):
     """`REIRL` with an opponent."""
 
-    alpha: float = 0.95
+    alpha: float = ROBUST_ALPHA
 
 
 class Tilt(ImitationReward):
@@ -64,6 +67,11 @@ class Tilt(ImitationReward):
         super().__init__(model, expert)
         assert isinstance(model.network, LinearOnRows)
         self._linear, self._slack = model.network.requires_grad_(False), slack
+        if len(self._linear.weights) > _MOST_FEATURES:
+            raise InputError(
+                f"RE-IRL takes up to {_MOST_FEATURES:,} features, and these observations give "
+                f"{len(self._linear.weights):,}. Give features of your own, or use gail."
+            )
         shown = self._features(
             expert.steps.take(self._usable[:: len(self._usable) // _MOST_EXPERT_STEPS + 1])
         )

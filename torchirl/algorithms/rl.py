@@ -14,6 +14,11 @@ from torchirl.core.policy import TabularPolicy, TabularReward
 from torchirl.core.trainer import Metrics, Status, Trainer
 from torchirl.tabular.planning import Planner
 
+_BY_LABEL = (
+    "This reward belongs to the states themselves, so the features play no part. To ask what "
+    "a change in them would do, fit the reward to them with algo=mce."
+)
+
 
 @dataclass(eq=False, repr=False)
 class RL(Trainer):
@@ -46,6 +51,8 @@ class RL(Trainer):
 
         true_reward = settings.pop("true_reward", None)
         if isinstance(env, TabularMDP):
+            if settings.get("reward") is not None and settings.get("temperature") is None:
+                settings["temperature"] = 1.0
             env = SteppedModel(env, _table(env, settings.pop("reward", None), true_reward))
         return hand_over(cls, SampledRL, (env,), settings)
 
@@ -68,6 +75,7 @@ class RL(Trainer):
         return {"value": float(self.env.start @ plan.value)}
 
     def _outcome(self) -> dict[str, Any]:
+        by_label = self.reward is not None and self.reward.features is None
         labels = self.env.states, self.env.actions
         return {
             "policy": TabularPolicy(self._policy, *labels),
@@ -75,6 +83,7 @@ class RL(Trainer):
             if self.reward is None
             else TabularReward(self._table, *labels, self.reward.parameters, self.reward.features),
             "alpha": float(self.alpha),
+            "warnings": [_BY_LABEL] if by_label and not self.env.features.one_per_state else [],
         }
 
     def _state(self) -> Tree:

@@ -11,7 +11,7 @@ from torchirl.algorithms.sampled.loop import SampledTrainer
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
-from torchirl.core.errors import InputError
+from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.trainer import Metrics
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward
@@ -30,16 +30,9 @@ class SampledRL(SampledTrainer):
             None if self.temperature is None else checks.number("temperature", self.temperature, 0)
         )
         if self.reward is None:
-            if not np.isfinite(probe.env_rewards).all():
-                raise InputError(
-                    "The environment's rewards are not finite numbers. Give a saved reward."
-                )
             return FixedReward(None, temperature, self._stage.device)
         if not isinstance(self.reward, NeuralReward):
-            raise InputError(
-                "reward must be one that a run on a simulator recovered: "
-                "reward=saved reward.run=RUN."
-            )
+            raise InputError("A tabular reward cannot be used on a simulator. Name another run.")
         self._stage.check_spaces(
             "reward", self.reward.encoder.space, self.reward.action_encoder.space
         )
@@ -58,6 +51,8 @@ class FixedReward:
 
     def reward(self, steps: Batch) -> Rewards:
         if self._model is None:
+            if not np.isfinite(steps.env_rewards).all():
+                raise TrainingError("The environment returned a reward that is not finite.")
             return Rewards(torch.from_numpy(steps.env_rewards).to(self._device, torch.float32), 0.0)
         return model_rewards(self._model, steps)
 

@@ -43,6 +43,8 @@ def reward_form(reward: Any) -> Any:
     """A `Linear`, an `MLP` or the user's own torch module, from any way of naming them."""
     if isinstance(reward, str):
         return {"linear": Linear, "mlp": MLP}[checks.choice("reward", reward, ["linear", "mlp"])]()
+    if hasattr(reward, "to_tree"):
+        raise InputError("A saved reward is for algo=rl. This algorithm learns its own.")
     if not isinstance(reward, Linear | MLP) and not hasattr(reward, "named_parameters"):
         raise InputError(f"reward must be linear, mlp or a torch module; got {reward!r}.")
     return reward

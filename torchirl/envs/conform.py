@@ -70,7 +70,7 @@ def terminations(demos: Demonstrations, env: Env) -> tuple[Array | None, bool]:
         return ends, False
     is_early = demos.lengths < env.time_limit
     if demos.terminated is not None:
-        return demos.terminated & is_early, False
+        return demos.terminated & (demos.lengths != env.time_limit), False
     if not is_early.any():
         return is_early, False
     if demos.n_episodes > 1 and np.ptp(demos.lengths) == 0:

@@ -1,8 +1,6 @@
 """From a run's resolved settings to its task, demonstrations and trainer."""
 
-import hashlib
 import inspect
-import os
 import pkgutil
 from collections.abc import Callable, Mapping
 from contextlib import chdir
@@ -39,8 +37,8 @@ class Setting:
 def build_setting(config: Tree) -> Setting:
     seed = checks.integer("seed", config["seed"], 0)
     source = dict(config["demos"])
-    share = source.pop("holdout", 0)
-    with _where_it_began(config):
+    share, every = source.pop("holdout", 0), source.pop("subsample", 1)
+    with where_it_began(config):
         if source and "task" not in _parameters(_target("demos", source)):
             # A log comes first, since a model may have to be estimated from it.
             demos = build("demos", source, seed=seed)
@@ -48,18 +46,25 @@ def build_setting(config: Tree) -> Setting:
         else:
             task = _as_task(build("env", config["env"], seed=seed))
             demos = build("demos", source, task=task, seed=seed) if source else None
-    return Setting(task, *hold_out(demos, share, seed))
+    demos, held_out = hold_out(demos, share, seed)
+    if isinstance(demos, Demonstrations):
+        demos = demos.subsampled(every, seed)
+    return Setting(task, demos, held_out)
 
 
 def build_trainer(config: Tree, setting: Setting) -> Trainer:
     checks.flag("trust", config["trust"])
     name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
+    is_estimated = hasattr(setting.task.env, "unseen_pairs")
     chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
-    for key in sorted((chosen.keys() | ({"demos"} if config["demos"] else set())) - set(wanted)):
+    for key in sorted(
+        (chosen.keys() | ({"demos"} if config["demos"] and not is_estimated else set()))
+        - set(wanted)
+    ):
         raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
     if "demos" in wanted and setting.demos is None:
         raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")
-    with _where_it_began(config):
+    with where_it_began(config):
         parts = {key: _built(key, value) for key, value in chosen.items()}
         if "start" in parts:
             parts["start"] = load_policy(parts["start"], trust=config["trust"])
@@ -72,22 +77,6 @@ def build_trainer(config: Tree, setting: Setting) -> Trainer:
             "true_reward": getattr(task, "reward", None),
         }
         return build("algo", config["algo"], **context, **parts)
-
-
-def data_checksums(config: Tree) -> dict[str, str]:
-    """Of the files that the run reads, so that it never goes on from a checkpoint with others."""
-    named = [
-        each
-        for group in ("env", "demos")
-        for each in config[group].values()
-        if isinstance(each, str)
-    ]
-    checksums = {}
-    with _where_it_began(config):
-        for name in filter(os.path.isfile, named):
-            with Path(name).open("rb") as file:
-                checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return checksums
 
 
 def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
@@ -142,7 +131,7 @@ def _parameters(target: Callable[..., Any]) -> list[str]:
     return list(inspect.signature(target).parameters)
 
 
-def _where_it_began(config: Tree) -> chdir[Path]:
+def where_it_began(config: Tree) -> chdir[Path]:
     """Relative paths keep their meaning when a run is taken up from another folder."""
     began = Path(config["working_directory"])
     return chdir(began if began.is_dir() else Path.cwd())

@@ -13,14 +13,14 @@ from torchirl.core.seeds import random_stream
 from torchirl.envs.task import Task
 
 
-def from_expert(task: Task, seed: int, subsample: int = 1, **settings: Any) -> Demonstrations:
+def from_expert(task: Task, seed: int, **settings: Any) -> Demonstrations:
     """A setting left at None takes the task's own default."""
     given = {name: value for name, value in settings.items() if value is not None}
     offered = inspect.signature(task.demonstrate).parameters
     for name in sorted(given.keys() - offered.keys()):
         options = ", ".join(f"demos.{option}" for option in offered if option != "seed")
         raise InputError(f"demos.{name} does not apply to this environment, which takes {options}.")
-    return task.demonstrate(seed=seed, **given).subsampled(subsample, seed)
+    return task.demonstrate(seed=seed, **given)
 
 
 def from_occupancy(task: Task, actions: bool = True) -> Occupancy:
@@ -31,20 +31,16 @@ def from_occupancy(task: Task, actions: bool = True) -> Occupancy:
 
 def from_file(
     path: Any,
-    seed: int,
     columns: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     actions: bool = True,
-    subsample: int = 1,
 ) -> Demonstrations:
     from torchirl.data.demos import load_demos
 
     if path is None:
         raise InputError("demos=file needs demos.path=FILE.")
     demos = load_demos(str(path), columns=columns, episodes=episodes)
-    if not checks.flag("demos.actions", actions):
-        demos = demos.without_actions()
-    return demos.subsampled(subsample, seed)
+    return demos if checks.flag("demos.actions", actions) else demos.without_actions()
 
 
 def hold_out(demos: Any, share: float, seed: int) -> tuple[Any, Demonstrations | None]:

@@ -1,7 +1,10 @@
 """How good a policy is: by the true reward where there is one, and by held-out choices."""
 
+import warnings
+
 from torchirl.core.arrays import Tree
 from torchirl.core.demonstrations import Demonstrations
+from torchirl.core.errors import TrainingError
 from torchirl.core.policy import Policy
 from torchirl.envs.task import Scores
 from torchirl.experiment.assembly import Setting
@@ -12,7 +15,11 @@ from torchirl.tabular.lp.regret import cheap_robust_regret
 def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
     """The scores, and further figures for the record's details."""
     recorded_return = getattr(setting.demos, "recorded_return", None)
-    scores = setting.task.evaluate(policy, seed=seed, recorded_return=recorded_return)
+    try:
+        scores = setting.task.evaluate(policy, seed=seed, recorded_return=recorded_return)
+    except TrainingError as error:
+        warnings.warn(f"The policy has no score. {error}", stacklevel=1)
+        scores = Scores()
     figures = {}
     if (unseen := getattr(setting.task.env, "unseen_pairs", None)) is not None:
         figures["unseen_pairs"] = unseen

@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager
 
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
-from torchirl.core.errors import InputError, TrainingError
+from torchirl.core.errors import TrainingError
 from torchirl.core.trainer import Metrics, Result, Status, Trainer
-from torchirl.experiment.assembly import Setting, build_setting, build_trainer, data_checksums
+from torchirl.experiment.assembly import Setting, build_setting, build_trainer
+from torchirl.experiment.checksums import check_unchanged, data_checksums
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import judge
 from torchirl.experiment.logbook import Logbook
@@ -63,11 +64,7 @@ def _restore(trainer: Trainer, folder: RunFolder, checksums: Tree) -> list[Metri
     checkpoint = folder.checkpoint()
     if checkpoint is None:
         return []
-    for name, checksum in checkpoint["data"].items():
-        if checksums.get(name) != checksum:
-            raise InputError(
-                f"{name} has changed since the run began. Restore it, or start a new run."
-            )
+    check_unchanged(checkpoint, checksums)
     trainer.load_state_dict(checkpoint["trainer"])
     return checkpoint["metrics"]
 

@@ -29,7 +29,9 @@ class FlatAdam:
         gradient = flat_gradient(loss, self._parameters)
         norm = float(gradient.norm())
         if not math.isfinite(norm):
-            raise TrainingError("Training diverged: a gradient is not finite.")
+            raise TrainingError(
+                "Training diverged: a gradient is not finite. Lower the learning rates."
+            )
         if norm > self._max_norm:
             gradient *= self._max_norm / norm
         self._steps += 1

@@ -14,6 +14,7 @@ from torchirl.core.spaces import Box, Discrete, Fields, Space
 # A column is never scaled as if it varied less than this share of what it does under random play.
 _LEAST_SPREAD = 0.5
 _LARGEST_INPUT = 10.0
+_MOST_CHOICES = 50_000
 
 
 class Image(NamedTuple):
@@ -37,13 +38,21 @@ class Encoder(nn.Module):
         fixed: list[bool] = []
         for _, leaf in self._leaves:
             if isinstance(leaf, Discrete):
+                if leaf.counts.sum() > _MOST_CHOICES:
+                    raise InputError(
+                        f"Networks read up to {_MOST_CHOICES:,} choices one-hot; this space "
+                        f"has {leaf.counts.sum():,}. Describe them by numbers instead."
+                    )
                 fixed += [True] * int(leaf.counts.sum())
                 continue
             if is_image := leaf.low.dtype == np.uint8 and leaf.low.ndim > 1:
                 self.images.append(Image(len(fixed), leaf.low.shape))
             fixed += [is_image] * leaf.low.size
         self.width, self._fixed = len(fixed), torch.tensor(fixed)
-        self.register_buffer("shift", torch.zeros(self.width))
+        # A column such as a timestamp keeps its detail only if it is shifted before it is narrowed.
+        is_wide = any(isinstance(leaf, Box) and leaf.low.itemsize == 8 for _, leaf in self._leaves)
+        self._precision = torch.float64 if is_wide else torch.float32
+        self.register_buffer("shift", torch.zeros(self.width, dtype=self._precision))
         self.register_buffer("gain", torch.ones(self.width))
         for offset, shape in self.images:
             self.gain[offset : offset + int(np.prod(shape))] = 1 / 255
@@ -60,9 +69,9 @@ class Encoder(nn.Module):
         )
         spread = torch.maximum(own.std(0, correction=0), _LEAST_SPREAD * wide.std(0, correction=0))
         mean = own.mean(0)
-        varies = spread > 1e-6 * mean.abs() + 1e-12
+        varies = spread > 8 * torch.finfo(self._precision).eps * mean.abs() + 1e-12
         free = ~self._fixed.to(self.gain.device)
-        self.shift[free] = mean[free].float()
+        self.shift[free] = mean[free].to(self._precision)
         self.gain[free & varies] = 1 / spread[free & varies].float()
 
     def encode(self, values: Array) -> Tensor:
@@ -71,7 +80,7 @@ class Encoder(nn.Module):
 
     def forward(self, values: Any) -> Tensor:
         """(N, width) from a tensor, or from a dictionary of them."""
-        row = (self._row(values) - self.shift).mul_(self.gain)
+        row = (self._row(values) - self.shift).float().mul_(self.gain)
         return row.clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
 
     def tensors(self, values: Array) -> Any:
@@ -106,14 +115,14 @@ class Encoder(nn.Module):
             for key in path:
                 part = part[key]
             if isinstance(leaf, Box):
-                parts.append(part.reshape(-1, leaf.low.size).float())
+                parts.append(part.reshape(-1, leaf.low.size).to(self._precision))
                 continue
             columns = part.reshape(-1, leaf.counts.size).long().unbind(1)
             for column, count, start in zip(
                 columns, leaf.counts.flat, leaf.start.flat, strict=True
             ):
                 choices = torch.arange(int(start), int(start + count), device=column.device)
-                parts.append((column[:, None] == choices).float())
+                parts.append((column[:, None] == choices).to(self._precision))
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
 

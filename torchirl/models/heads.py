@@ -11,11 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from torchirl.core.arrays import Array
 from torchirl.core.spaces import Box, Discrete, Space
 
 # tanh is stretched past the bounds and then clipped, so that a finite draw can reach them.
 _OVERSHOOT = 1.1
 _WIDEST_BOUND = 1e6
+# Bounds this many times as wide as the expert's range say nothing of the action's scale.
+_LOOSE = 50
 
 
 class GaussianHead(nn.Module):
@@ -32,7 +35,7 @@ class GaussianHead(nn.Module):
         self._shape, self.width = space.low.shape, space.low.size
         low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
         bounded = high - low < _WIDEST_BOUND
-        self._all_bounded = bool(bounded.all())
+        self._is_whole = space.low.dtype.kind != "f"
         ends = np.where(bounded, [low, high], [[-1 / _OVERSHOOT], [1 / _OVERSHOOT]])
         radius = np.maximum(_OVERSHOOT * (ends[1] - ends[0]) / 2, 1e-30)
         for name, value in {
@@ -46,6 +49,14 @@ class GaussianHead(nn.Module):
         self.log_std = nn.Parameter(torch.full((self.width,), -0.3))
         #: The usual aim for a policy's entropy.
         self.target_entropy = -float(self.width)
+
+    def fit_to(self, actions: Array) -> None:
+        """Take the scale from the expert's actions, where the bounds do not give one."""
+        shown = self.centre.new_tensor(actions.reshape(-1, self.width))
+        extent = shown.amax(dim=0) - shown.amin(dim=0)
+        free = (~self.bounded | (self.high - self.low > _LOOSE * extent)) & (extent > 0)
+        self.centre[free], self.radius[free] = shown.mean(dim=0)[free], extent[free] / 2
+        self.bounded[free] = False
 
     def draw(self, outputs: Tensor, rng: np.random.Generator) -> Tensor:
         noise = torch.from_numpy(rng.standard_normal(outputs.shape, dtype=np.float32))
@@ -67,8 +78,7 @@ class GaussianHead(nn.Module):
 
     def code(self, draws: Tensor) -> Tensor:
         """(N, width) the action, as a critic reads it."""
-        squashed = draws.tanh()
-        return squashed if self._all_bounded else squashed.where(self.bounded, draws)
+        return draws.tanh().where(self.bounded, draws)
 
     def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """A code and its log-density, both differentiable."""
@@ -77,6 +87,7 @@ class GaussianHead(nn.Module):
 
     def to_actions(self, draws: Tensor) -> Tensor:
         actions = torch.addcmul(self.centre, self.radius, self.code(draws))
+        actions = actions.round() if self._is_whole else actions
         return actions.clamp(self.low, self.high).reshape(-1, *self._shape)
 
     def to_draws(self, actions: Tensor) -> Tensor:
@@ -99,6 +110,9 @@ class CategoricalHead(nn.Module):
         self.register_buffer("barrier", torch.tensor(padding) * -1e9)
         self.register_buffer("start", torch.tensor(space.start.ravel()))
         self.target_entropy = 0.3 * float(np.log(counts).sum())
+
+    def fit_to(self, actions: Array) -> None:
+        """Choices have no scale."""
 
     def draw(self, outputs: Tensor, rng: np.random.Generator) -> Tensor:
         noise = torch.from_numpy(rng.gumbel(size=outputs.shape)).to(outputs.device, outputs.dtype)

@@ -33,7 +33,10 @@ def make_network(
     """
     with _seeded(rng):
         if custom is not None:
-            return _checked(user_callable("network", custom)(widths[0], widths[-1]), widths)
+            try:
+                return _checked(user_callable("network", custom)(widths[0], widths[-1]), widths)
+            except TypeError as error:
+                raise InputError(f"network must take (inputs, outputs): {error}") from error
         if not images:
             return Perceptron(widths, rng, activation, output_gain, sharp=True)
         stem = ImageStem(widths[0], images)

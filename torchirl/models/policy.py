@@ -48,6 +48,8 @@ class NeuralPolicy(nn.Module):
         """A new policy that reads the same encoded observations."""
         twin = NeuralPolicy(self.encoder.space, self.action_space, self.hidden, rng, self.custom)
         twin.encoder, twin.barriers = self.encoder, self.barriers
+        # Draws must mean the same actions for both; only the spread starts afresh.
+        twin.head.load_state_dict(dict(self.head.named_buffers()), strict=False)
         return twin.to(self.encoder.gain.device)
 
     def outputs(self, inputs: Tensor) -> Tensor:

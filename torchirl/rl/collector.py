@@ -39,7 +39,10 @@ class Collector:
                 moves = moves.where(torch.from_numpy(own[:, None]).to(moves.device), theirs)
                 taken = head.to_actions(moves).cpu().numpy()
             if not np.isfinite(taken).all():
-                raise TrainingError("Training diverged: the policy's actions are not finite.")
+                raise TrainingError(
+                    "Training diverged: the policy's actions are not finite. "
+                    "Lower the learning rates."
+                )
             reached, rewards, terminated, truncated, observations = self._env.step(taken)
             rows.append(
                 Batch(

@@ -66,6 +66,7 @@ class LearnerSettings(ABC):
     def __post_init__(self) -> None:
         for name in ("steps", "envs", "rollout", "minibatch"):
             object.__setattr__(self, name, checks.integer(f"rl.{name}", getattr(self, name)))
+        checks.integer("rl.envs", self.envs, 1, 100_000)
         checks.integer("rl.steps", self.steps, self.envs * (self.probe + self.rollout))
         checks.positive("rl.learning_rate", self.learning_rate)
         checks.number("rl.discount", self.discount, 0, 0.9999)

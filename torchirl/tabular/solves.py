@@ -37,7 +37,7 @@ class Systems:
             keys = np.repeat(np.arange(size) * size, np.diff(pattern.indptr)) + pattern.indices
             slots, self._diagonal = keys.searchsorted(slots), keys.searchsorted(self._diagonal)
             n_slots = pattern.nnz
-            self._by_lu = size <= _LU_STATES and _elimination_work(pattern) <= _LU_WORK
+            self._by_lu = size <= _LU_STATES and elimination_work(pattern) <= _LU_WORK
         # One product with this matrix turns a policy into the entries of −γ P_π.
         self._entries = sparse.csc_array(
             (-mdp.discount * transitions.data, slots.astype(np.int32), transitions.indptr),
@@ -92,7 +92,7 @@ class SparseLU:
         return self._factors.solve(rhs, trans="N" if transposed else "T")
 
 
-def _elimination_work(pattern: sparse.csr_array) -> float:
+def elimination_work(pattern: sparse.csr_array) -> float:
     """An upper estimate of an LU's operations: the squared row widths in a banded order."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 

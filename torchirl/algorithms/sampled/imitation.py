@@ -46,7 +46,7 @@ class Expert(NamedTuple):
 class SampledImitation(SampledTrainer, ABC):
     demos: Demonstrations
 
-    def _shown_observations(self) -> Array:
+    def _demonstrations(self) -> Demonstrations:
         env, demos = self._stage.env, self._stage.conform(self.demos)
         whole = demos.sampled_from or demos
         endings, guessed = terminations(whole, env)
@@ -66,7 +66,7 @@ class SampledImitation(SampledTrainer, ABC):
             none,
         )
         self._expert = Expert(steps, demos.has_next, rate, guessed)
-        return demos.observations
+        return demos
 
     def _reward_model(
         self, form: Any, inputs: str, policy: NeuralPolicy, probe: Batch

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
-from torchirl.core.arrays import Array, Tree
-from torchirl.core.errors import TrainingError
+from torchirl.core.arrays import Tree
+from torchirl.core.demonstrations import Demonstrations
+from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics, Status, Trainer
 from torchirl.models.devices import threads_for, torch_threads
@@ -20,6 +21,8 @@ from torchirl.rl.players import Players
 from torchirl.rl.ppo import PPO
 from torchirl.rl.sac import SAC
 
+# The α of the robust forms, where no model tells how much the expert slipped.
+ROBUST_ALPHA = 0.95
 _LEARNERS = {"ppo": PPO, "sac": SAC}
 
 
@@ -68,14 +71,20 @@ class SampledTrainer(Trainer):
         self._settings, self.planned_iterations = settings, settings.batches
         self._stage = stage = Stage(self.env, self.device)
         self._discount = settings.discount if stage.mdp is None else min(stage.mdp.discount, 0.999)
-        shown = self._shown_observations()
+        if stage.mdp is not None and settings.discount != LearnerSettings.discount:
+            raise InputError("A tabular model brings its own discount. Set env.discount instead.")
+        shown = self._demonstrations()
         self._collector = Collector(stage.env, settings.envs, self.seed)
         with torch_threads(1):
             policy = stage.new_policy(
                 settings.hidden, settings.network, random_stream(self.seed, "policy")
             )
+            if self.start is None and shown is not None and shown.actions is not None:
+                policy.head.fit_to(shown.actions)
             probe = self._collector.collect(settings.probe, policy).flat()
-            policy.encoder.standardise(shown, probe.observations)
+            policy.encoder.standardise(
+                None if shown is None else shown.observations, probe.observations
+            )
             if self.start is not None:
                 policy = stage.adopt(self.start)
             self._rewards = self._reward_learner(policy, probe)
@@ -84,8 +93,8 @@ class SampledTrainer(Trainer):
         self._threads = threads_for(policy, settings.minibatch)
         self._last_good = self._state()
 
-    def _shown_observations(self) -> Array | None:
-        """Check the demonstrations, if there are any, and return their observations."""
+    def _demonstrations(self) -> Demonstrations | None:
+        """Check the demonstrations, if there are any, and return them in the simulator's terms."""
         return None
 
     @abstractmethod
@@ -102,10 +111,7 @@ class SampledTrainer(Trainer):
                 metrics |= players.update(batch, self._rewards.reward, progress)
         except TrainingError as error:
             self._restore(self._last_good)
-            raise TrainingError(
-                f"{error} It happened in iteration {self.iterations + 1}. Lower the learning "
-                "rates, and check what the environment returns."
-            ) from error
+            raise TrainingError(f"Iteration {self.iterations + 1}: {error}") from error
         # Only now is it known that the state before this iteration was sound.
         self._last_good = before
         if self.iterations + 1 >= settings.batches:

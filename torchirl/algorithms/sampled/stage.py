@@ -17,7 +17,7 @@ from torchirl.envs.conform import conform
 from torchirl.envs.simulated import as_env
 from torchirl.envs.tabular.stepped import SteppedModel
 from torchirl.models.devices import checked_device
-from torchirl.models.heads import CategoricalHead
+from torchirl.models.heads import CategoricalHead, GaussianHead
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward
 
@@ -41,9 +41,19 @@ class Stage:
     def adopt(self, start: Any) -> NeuralPolicy:
         """A copy of a trained policy, to go on from."""
         if not isinstance(start, NeuralPolicy):
-            raise InputError("start must be the policy of a run on a simulator, such as algo=bc.")
+            raise InputError("start needs a policy that is a network; tabular runs deliver tables.")
         self.check_spaces("starting policy", start.encoder.space, start.action_space)
-        return copy.deepcopy(start).to(self.device)
+        policy, actions = copy.deepcopy(start).to(self.device), self.env.action_space
+        if isinstance(policy.head, GaussianHead):
+            if not all(
+                map(np.array_equal, vars(actions).values(), vars(start.action_space).values())
+            ):
+                raise InputError(
+                    "The starting policy has other action bounds than this environment."
+                )
+            # A clone of a deterministic expert hardly varies, and so could never learn.
+            policy.head.log_std.data.clamp_(min=-1.0)
+        return policy
 
     def check_spaces(self, what: str, observations: Any, actions: Any) -> None:
         if not same_layout(observations, self.env.observation_space) or not same_layout(

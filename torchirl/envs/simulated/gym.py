@@ -1,7 +1,10 @@
 """Any Gymnasium environment, as an `Env`."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+import traceback
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,10 +15,23 @@ from gymnasium import spaces
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree, as_batch
 from torchirl.core.env import Env, Step
-from torchirl.core.errors import InputError
+from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.spaces import Box, Discrete, Fields, Space
 
 DEFAULT_TIME_LIMIT = 1000
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    """As a `TrainingError`, the environment's failure lets a run save its work first."""
+    try:
+        yield
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise TrainingError(
+            f"The environment failed at {place.filename}, line {place.lineno}: {error!r}. "
+            "gymnasium.utils.env_checker.check_env may show why."
+        ) from error
 
 
 class GymEnv(Env):
@@ -45,10 +61,12 @@ class GymEnv(Env):
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self._rng = rng
         self._copies = [self._make() for _ in range(count)]
+        weakref.finalize(self, _close_all, self._copies)
         if len({id(env.unwrapped) for env in self._copies}) < count:
             raise InputError("The function must make a new environment each time it is called.")
         return self._start_all()
 
+    @_reported()
     def step(self, actions: Array) -> Step:
         pairs = zip(self._copies, self._one_by_one(actions), strict=True)
         seen, rewards, over, cut, _ = zip(*[env.step(a) for env, a in pairs], strict=True)
@@ -73,6 +91,7 @@ class GymEnv(Env):
         self._rng.bit_generator.state = state["rng"]
         return self._start_all()
 
+    @_reported()
     def _start_all(self) -> Array:
         self.clocks = np.zeros(len(self._copies), dtype=np.int64)
         starts = [env.reset(seed=int(self._rng.integers(2**31)))[0] for env in self._copies]
@@ -85,6 +104,11 @@ class GymEnv(Env):
             return shaped.clip(space.low, space.high).astype(space.low.dtype)
         # Gymnasium checks a Python integer faster than one of NumPy's.
         return actions.tolist() if actions.ndim == 1 else actions
+
+
+def _close_all(copies: list[gymnasium.Env]) -> None:
+    for env in copies:
+        env.close()
 
 
 def make_one(id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env:
@@ -152,7 +176,7 @@ def _convert_actions(space: gymnasium.Space) -> Space:
 def _stack(space: gymnasium.Space, values: Sequence[Any]) -> Array:
     """One observation from each copy, as a batch."""
     if not isinstance(space, spaces.Dict | spaces.Tuple):
-        return np.array(values, dtype=space.dtype)
+        return np.array(values, dtype=space.dtype).reshape(len(values), *(space.shape or ()))
     parts = _parts(space).items()
     return as_batch({str(key): _stack(part, [each[key] for each in values]) for key, part in parts})
 
