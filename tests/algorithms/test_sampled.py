@@ -102,7 +102,7 @@ def test_sampled_mce_approaches_the_exact_policy():
 def test_every_kind_of_observation(trainer, form, tmp_path):
     env = Cue(form)
     result = trainer(
-        env, env.demonstrations(), inputs="state_action", rl=short_ppo(10, learning_rate=1e-3)
+        env, env.demonstrations(), inputs="state_action", rl=short_ppo(15)
     ).train()
     seen = env.batch([0, 1, 1])
     assert result.policy.act(seen).tolist() == [5, 6, 6]
