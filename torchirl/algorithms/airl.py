@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, logistic_loss
-from torchirl.algorithms.sampled.imitation import Expert
+from torchirl.algorithms.sampled.expert import Expert
 from torchirl.core import checks
 from torchirl.core.errors import InputError
 from torchirl.core.seeds import random_stream
@@ -23,6 +23,8 @@ from torchirl.rl.batch import Batch
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AIRL(ContrastTrainer):
+    """Has the settings of `ContrastTrainer`. `inputs` is "state" or "state_action"."""
+
     def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "ShapedDiscriminator":
         if self.demos.actions is None or not self.demos.has_next.any():
             lacking = "actions" if self.demos.actions is None else "next observations"
@@ -36,8 +38,7 @@ class AIRL(ContrastTrainer):
 
 
 class ShapedDiscriminator(ContrastReward):
-    """The player earns g and an entropy bonus. That is the logit but for the shaping, which
-    changes no policy's rank."""
+    """The player earns g and an entropy bonus: the logit, less shaping that changes no policy."""
 
     temperature: float | None = 1.0
 
@@ -64,7 +65,8 @@ class ShapedDiscriminator(ContrastReward):
 
     def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
         observations, actions, reached, terminated = (
-            np.concatenate(pair) for pair in list(zip(shown, played, strict=True))[:4]
+            np.concatenate([getattr(shown, field), getattr(played, field)])
+            for field in ("observations", "actions", "next_observations", "terminated")
         )
         both = self.model.encoder.encode(np.concatenate([observations, reached]))
         here, there = self._potential(both).reshape(2, -1)

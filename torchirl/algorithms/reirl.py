@@ -14,7 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
+from torchirl.algorithms.sampled.expert import Expert
+from torchirl.algorithms.sampled.imitation import SampledImitation
+from torchirl.algorithms.sampled.imitation_reward import ImitationReward
 from torchirl.algorithms.sampled.loop import ROBUST_ALPHA
 from torchirl.algorithms.sampled.stage import Stage
 from torchirl.core import checks
@@ -39,11 +41,13 @@ _BLUR = 0.3
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class REIRL(SampledImitation):
-    """Args:
-    features: A function from raw observations to (N, K) features, or its dotted name. Unless
-        `inputs` is "state", it also gets the actions or next observations. Default: generic ones.
-    inputs: What the features read: "state", "state_action" or "transition".
-    slack: How closely features need match, in standard deviations: the paper's ε.
+    """Takes the settings of `SampledTrainer` too.
+
+    Args:
+        features: A function from raw observations to (N, K), or its dotted name. Unless
+            `inputs` is "state", it also gets the actions or next observations. Default: generic ones.
+        inputs: What the features read: "state", "state_action" or "transition".
+        slack: How closely features need match, in standard deviations: the paper's ε.
     """
 
     features: Any = None

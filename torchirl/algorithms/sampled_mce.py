@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, margins_of
-from torchirl.algorithms.sampled.imitation import Expert
+from torchirl.algorithms.sampled.expert import Expert
 from torchirl.core import checks
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward

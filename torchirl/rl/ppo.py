@@ -74,6 +74,7 @@ class PPOLearner:
                 moves = moves.where(own[:, None], head.mode(outputs))
             old_log_probs = head.log_prob(outputs, moves)
             surprise = -head.log_density(outputs, moves) * own
+            entropy = float(surprise.sum()) / max(1, steps.own.sum())
             rewards, absorbing = reward_fn(steps)
             rewards = rewards + (self._role.temperature or 0.0) * surprise
             advantages, returns = self._targets(batch, inputs, rewards, absorbing)
@@ -81,10 +82,7 @@ class PPOLearner:
                 # Until then advantages are the critic's noise, which would end exploration.
                 return {}
             advantages = _standardised(advantages, own)
-            if settings.entropy:
-                advantages += (
-                    settings.entropy * (surprise - surprise.sum() / own.sum().clamp(min=1)) * own
-                )
+            advantages += settings.entropy * (surprise - entropy) * own
 
         rate = settings.learning_rate * (1 - progress)
         for _ in range(settings.epochs):
@@ -104,7 +102,7 @@ class PPOLearner:
         return {
             "policy_loss": policy_loss.item(),
             "value_loss": value_loss.item(),
-            "entropy": float(surprise.sum() / own.sum().clamp(min=1)),
+            "entropy": float(entropy),
         }
 
     def _targets(

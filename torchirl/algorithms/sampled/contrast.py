@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchirl.algorithms.sampled.imitation import Expert, ImitationReward, SampledImitation
+from torchirl.algorithms.sampled.expert import Expert
+from torchirl.algorithms.sampled.imitation import SampledImitation
+from torchirl.algorithms.sampled.imitation_reward import ImitationReward
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.seeds import random_stream
@@ -23,11 +25,13 @@ _SAMPLES = 128
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ContrastTrainer(SampledImitation, ABC):
-    """Args:
-    reward: "mlp", "linear" (in generic features), an `MLP`, or a torch module.
-    inputs: What the reward reads: "state", "state_action" or "transition".
-    learning_rate, updates: Of the reward network; `updates` are its steps after each batch.
-    penalty: The weight of the penalty on the reward's gradient, which keeps it smooth.
+    """Takes the settings of `SampledTrainer` too.
+
+    Args:
+        reward: "mlp", "linear" (in generic features), an `MLP`, or a torch module.
+        inputs: What the reward reads: "state", "state_action" or "transition".
+        learning_rate, updates: Of the reward network; `updates` are its steps after each batch.
+        penalty: The weight of the penalty on the reward's gradient, which keeps it smooth.
     """
 
     reward: Any = "mlp"

@@ -47,11 +47,13 @@ class RewardLearner(Protocol):
 
 @dataclass(eq=False, repr=False)
 class SampledTrainer(Trainer):
-    """Args:
-    env: An `Env`, a tabular model, or a Gymnasium id, environment or factory.
-    rl: "ppo", "sac", or a `PPO` or `SAC` with settings of your own.
-    alpha: The chance that the player, not the opponent, moves.
-    start: A trained policy to begin from.
+    """Trains a policy in a simulator, on whatever reward its subclass supplies.
+
+    Args:
+        env: An `Env`, a tabular model, or a Gymnasium id, environment or factory.
+        rl: "ppo", "sac", or a `PPO` or `SAC` with settings of your own.
+        alpha: The chance that the player, not the opponent, moves.
+        start: A trained policy to begin from.
     """
 
     env: Any
