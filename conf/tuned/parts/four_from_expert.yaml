@@ -1,0 +1,2 @@
+# As few as Ho and Ermon used.
+episodes: 4

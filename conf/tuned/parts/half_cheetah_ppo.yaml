@@ -1,0 +1,10 @@
+# Nothing falls, so short traces suffice, and each batch bears many epochs.
+steps: 1000000
+envs: 32
+rollout: 64
+minibatch: 256
+learning_rate: 0.0015
+discount: 0.97
+epochs: 10
+trace_decay: 0.7
+clip: 0.3
