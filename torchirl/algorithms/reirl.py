@@ -45,7 +45,7 @@ class REIRL(SampledImitation):
 
     Args:
         features: A function from raw observations to (N, K), or its dotted name. Unless
-            `inputs` is "state", it also gets the actions or next observations. Default: generic ones.
+            `inputs` is "state", it gets the actions or next observations too. Default: generic.
         inputs: What the features read: "state", "state_action" or "transition".
         slack: How closely features need match, in standard deviations: the paper's ε.
     """
