@@ -6,7 +6,7 @@ defaults:
 
 algo:
   _target_: torchirl.RobustREIRL
-  alpha: 0.95
+  alpha: 0.9
   features: null
   inputs: state
   slack: 0.0

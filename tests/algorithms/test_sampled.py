@@ -263,7 +263,7 @@ def test_the_units_of_observations_and_actions_do_not_matter(units):
 
 
 def test_the_robust_forms_have_an_opponent(demos):
-    for trainer, alpha in ((ti.RobustMCE, 0.95), (ti.RobustREIRL, 0.95), (ti.MCE, 1)):
+    for trainer, alpha in ((ti.RobustMCE, 0.9), (ti.RobustREIRL, 0.9), (ti.MCE, 1)):
         assert trainer(TASK.env, demos).result().alpha == alpha
 
 

@@ -22,7 +22,7 @@ from torchirl.rl.ppo import PPO
 from torchirl.rl.sac import SAC
 
 # The α of the robust forms, where no model tells how much the expert slipped.
-ROBUST_ALPHA = 0.95
+ROBUST_ALPHA = 0.9
 _LEARNERS = {"ppo": PPO, "sac": SAC}
 
 
