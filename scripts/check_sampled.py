@@ -86,11 +86,9 @@ def rewards(recorded):
         show(f"{trainer.__name__}, pendulum", scores(trainer, task, shown_by(task), 10))
 
 
-def opponent(recorded):
+def opponent(trainer, make, changes):
     """Rows are the expert's and the test's dynamics; the learner always has the stock ones."""
-    rows = [(ti.RobustREIRL, ti.gaussian_grid, {"noise": noise}) for noise in (0.0, 0.1, 0.2)]
-    rows += [(ti.GAIL, ti.pendulum, {"mass": mass}) for mass in (0.7, 1.0, 1.3)]
-    for trainer, make, change in rows:
+    for change in changes:
         tasks = {"expert": make(expert=change), "expert and test": make(expert=change, test=change)}
         make_demos = shown_by(tasks["expert"], actions=trainer is ti.GAIL)
         # Pendulum is learned long before the default budget is spent.
@@ -109,6 +107,14 @@ def opponent(recorded):
                 cells[name].append(f"{column.mean():.2f} ± {margin:.2f}")
         for name, row in cells.items():
             print(f"| {trainer.__name__} | {change} | {name} | {' | '.join(row)} |", flush=True)
+
+
+def opponent_grid(recorded):
+    opponent(ti.RobustREIRL, ti.gaussian_grid, [{"noise": noise} for noise in (0.0, 0.1, 0.2)])
+
+
+def opponent_pendulum(recorded):
+    opponent(ti.GAIL, ti.pendulum, [{"mass": mass} for mass in (0.7, 1.0, 1.3)])
 
 
 def steps_to_reach(recorded, learner, seed, every):
@@ -155,7 +161,16 @@ def transfer(recorded):
 
 if __name__ == "__main__":
     sections = {
-        each.__name__: each for each in (pendulum, endings, rewards, learners, transfer, opponent)
+        each.__name__: each
+        for each in (
+            pendulum,
+            endings,
+            rewards,
+            learners,
+            transfer,
+            opponent_grid,
+            opponent_pendulum,
+        )
     }
     demonstrations = ti.load_demos(Path(sys.argv[1]) / "pendulum.npz")
     for section in sys.argv[2:] or sections:

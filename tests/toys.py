@@ -57,7 +57,8 @@ class Cue(gymnasium.Env):
         return np.array(shown)
 
     def demonstrations(self):
-        cues = np.random.default_rng(0).integers(2, size=(12, 9))
+        cues = np.random.default_rng(0).integers(2, size=(6, 9))
+        cues = np.concatenate([cues, 1 - cues])
         return ti.Demonstrations.from_episodes([self.batch(row) for row in cues], 5 + cues[:, :-1])
 
 

@@ -34,9 +34,6 @@ _FRAGMENT = 8
 _DUAL_STEPS = 8
 _MOST_FEATURES = 5000
 _MOST_EXPERT_STEPS = 50_000
-# The share of the trust region that ignores how features correlate. Without it the tilt
-# becomes a density ratio, which is flat wherever the expert is not and so gives no direction.
-_BLUR = 0.3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -80,7 +77,7 @@ class Tilt(ImitationReward):
             expert.steps.take(self._usable[:: len(self._usable) // _MOST_EXPERT_STEPS + 1])
         )
         self._target = shown.mean(dim=0)
-        self._shown_spread = _second_moment(shown - self._target)
+        self._shown_variances = shown.var(dim=0, correction=0)
 
     def _fit(self, recent: Batch, progress: float) -> tuple[Metrics, float]:
         """Ascend the dual, θ·f_E − log Σ exp θ·f(τ) − ε‖θ‖₁ − θᵀMθ / 2, with M the trust region."""
@@ -88,19 +85,19 @@ class Tilt(ImitationReward):
         length = min(_FRAGMENT, len(recent.own))
         by_time = played.reshape(*recent.own.shape, -1)[len(recent.own) % length :]
         trajectories = by_time.unflatten(0, (-1, length)).mean(dim=1).flatten(0, 1)
-        spread = (self._shown_spread + _second_moment(played)) / 2
-        variances = spread.diagonal() + 1e-8
-        metric = spread + torch.diag(_BLUR * len(variances) * variances)
-        factor = torch.linalg.cholesky(metric)
+        variances = (self._shown_variances + played.square().mean(dim=0)) / 2 + 1e-8
+        # M ignores how features correlate. Whitened, the tilt would be a density ratio, which is
+        # flat wherever the expert is not, and so gives the player no direction.
+        metric = 2 * len(variances) * variances
 
         tilt = torch.zeros_like(self._target)
         for _ in range(_DUAL_STEPS):
             weights = (trajectories @ tilt).softmax(dim=0)
             mismatch = -(weights @ trajectories)
             excess = mismatch.sign() * (mismatch.abs() - self._slack * variances.sqrt()).relu()
-            tilt = tilt.lerp(torch.cholesky_solve(excess[:, None], factor).ravel(), 1 / 3)
+            tilt = tilt.lerp(excess / metric, 1 / 2)
         # Only its direction matters to the player; a fixed size keeps it level with the endings.
-        self._size = float(tilt @ metric @ tilt + 1e-12) ** 0.5
+        self._size = float(tilt.square() @ metric + 1e-12) ** 0.5
         self._linear.weights.copy_(tilt / self._size)
         neutral = (self._target + played.mean(dim=0) / 2) @ self._linear.weights
         return {"effective_sample_size": float(1 / weights.square().sum())}, float(neutral)
@@ -122,7 +119,3 @@ class Tilt(ImitationReward):
             weights = (linear.weights * linear.encoder.gain).tolist()
             outcome["weights"] = {f"feature_{k}": weight for k, weight in enumerate(weights)}
         return outcome
-
-
-def _second_moment(rows: Tensor) -> Tensor:
-    return rows.T @ rows / len(rows)

@@ -21,7 +21,7 @@ class SampledMCE(ContrastTrainer):
     reward of a deterministic expert would grow for ever.
     """
 
-    prior: float = 10.0
+    prior: float = 30.0
     penalty: float = 0.002
 
     def _reward_learner(self, policy: NeuralPolicy, probe: Batch) -> "OccupancyMatcher":

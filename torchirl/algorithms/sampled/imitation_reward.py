@@ -58,8 +58,8 @@ class ImitationReward(ABC):
             "has_ended": self._memory["has_ended"] or rate > 0,
             "feature_gap": gap,
         }
-        # The player's steps shrink as the budget is spent, so later rounds are sampled less.
-        if len(self._snapshots) <= _SNAPSHOTS * (1 - (1 - progress) ** 2):
+        # The early rounds shape the player most, so they are sampled most.
+        if len(self._snapshots) <= _SNAPSHOTS * (1 - (1 - progress) ** 4):
             self._snapshots = [*self._snapshots, self._snapshot()]
         return {"feature_gap": gap, **metrics, "absorbing_reward": float(self.model.absorbing)}
 
