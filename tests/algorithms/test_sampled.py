@@ -101,9 +101,7 @@ def test_sampled_mce_approaches_the_exact_policy():
 @pytest.mark.parametrize("form", ["discrete", "multi", "dict", "image"])
 def test_every_kind_of_observation(trainer, form, tmp_path):
     env = Cue(form)
-    result = trainer(
-        env, env.demonstrations(), inputs="state_action", rl=short_ppo(15)
-    ).train()
+    result = trainer(env, env.demonstrations(), inputs="state_action", rl=short_ppo(15)).train()
     seen = env.batch([0, 1, 1])
     assert result.policy.act(seen).tolist() == [5, 6, 6]
     save_result(tmp_path, result, None)
