@@ -85,8 +85,8 @@ def test_the_player_maximises_the_reward_and_the_opponent_minimises_it(learner):
     ("task", "learner"),
     [
         (ti.pendulum, ti.PPO(steps=100_000)),
-        (ti.cartpole, ti.PPO(steps=60_000)),
-        (ti.pendulum, ti.SAC(steps=6000)),
+        (ti.cartpole, ti.PPO()),
+        (ti.pendulum, ti.SAC(steps=10_000)),
     ],
     ids=["ppo-continuous", "ppo-discrete", "sac-continuous"],
 )
