@@ -9,7 +9,7 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 from tqdm import tqdm
 
 from torchirl.core.trainer import Metrics
@@ -23,10 +23,14 @@ class Logbook:
     def __init__(self, folder: Path, title: str, total: int | None, rows: list[Metrics]) -> None:
         self.rows = rows
         self._folder = folder
-        self._events = EventFileWriter(str(folder), max_queue_size=1000, flush_secs=5)
+        # TensorBoard's usual writer has a thread, which a full disk kills with a traceback.
+        seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+        path = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
+        self._events = RecordWriter(path.open("wb", buffering=0))
+        self._write(file_version="brain.Event:2")
         # This has TensorBoard drop what a killed run logged after its last checkpoint.
         start = SessionLog(status=SessionLog.START)
-        self._events.add_event(Event(wall_time=time.time(), step=len(rows) + 1, session_log=start))
+        self._write(step=len(rows) + 1, session_log=start)
         interval = 0.1 if sys.stderr.isatty() else 10.0
         self._bar = tqdm(desc=title, total=total, initial=len(rows), mininterval=interval)
 
@@ -67,4 +71,7 @@ class Logbook:
         self._events.close()
 
     def _add(self, summary: Summary) -> None:
-        self._events.add_event(Event(wall_time=time.time(), step=len(self.rows), summary=summary))
+        self._write(step=len(self.rows), summary=summary)
+
+    def _write(self, **content: object) -> None:
+        self._events.write(Event(wall_time=time.time(), **content).SerializeToString())
