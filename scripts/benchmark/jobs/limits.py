@@ -33,9 +33,10 @@ def gail(path, seed):
     seconds, result = timed(trainer.train)
     # A row costs two FLOPs a weight forwards, and twice that backwards. The critic is as large
     # as the policy, and the gradient penalty costs two training passes over one side's rows.
+    # The delivered reward holds several snapshots of the one network that was trained.
     policy, reward = (
         2 * sum(weights.numel() for weights in network.parameters() if weights.ndim == 2)
-        for network in (result.policy, result.reward)
+        for network in (result.policy, result.reward.network[0])
     )
     playing = result.env_steps * (2 * policy * (1 + 3 * ppo.epochs) + reward)
     judging = result.iterations * trainer.updates * 4 * _DISCRIMINATOR_ROWS * 3 * reward
