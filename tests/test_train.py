@@ -115,6 +115,7 @@ def test_own_tables_give_the_logit_and_load_no_torch(tables, tmp_path):
         (["algo=roil", "reward=mlp"], None, "no use for the reward"),
         (["algo=roil", "env=pendulum"], None, "tabular"),
         (["algo=mce", "+algo.speed=1"], None, "speed"),
+        (["demos.path=log.csv"], None, "goes with demos=file"),
         (["env=null"], None, "--help lists them"),
         (["resume=nowhere"], None, "not a run folder"),
     ],

@@ -160,6 +160,10 @@ def main() -> None:
                 remedy = f'In a clone of torchirl, run: pip install ".[{extra}]"'
                 raise InputError(f"This needs the {extra} extra. {remedy}") from None
             raise
+        except HydraException as error:
+            if "'demos.path'" not in str(error):
+                raise
+            raise InputError("demos.path goes with demos=file. Add that.") from None
         except ValueError as error:
             # Hydra has no error of its own for a choice such as algo=null.
             if "Config group override" not in str(error):

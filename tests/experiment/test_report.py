@@ -1,5 +1,6 @@
 import csv
 import itertools
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from torchirl.experiment.reports import plots
 from torchirl.experiment.reports.groups import environments, estimate, split, varied
 from torchirl.experiment.reports.jobs import job_name, save_failure
 from torchirl.experiment.reports.runs import find_runs
+from torchirl.experiment.reports.settings import flat_settings
 from torchirl.experiment.reports.writing import write_report
 
 
@@ -146,3 +148,9 @@ def test_the_command_refuses_a_folder_with_no_runs(command):
     done = command("report", "nowhere")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "There are no runs in nowhere" in done.stderr
+
+
+def test_the_users_own_environments_are_told_apart_by_their_code():
+    configs = [{"names": {"env": "own"}, "env": {"_target_": name}} for name in ("my.A", "my.B")]
+    runs = [SimpleNamespace(settings=flat_settings(config)) for config in configs]
+    assert list(environments(runs)) == ["env=own, env._target_=my.A", "env=own, env._target_=my.B"]

@@ -51,7 +51,7 @@ def varied(runs: Sequence[Run]) -> list[str]:
 
 def environments(runs: Sequence[Run]) -> dict[str, list[Run]]:
     """By title, the runs of each environment and each set of data files."""
-    keys = ["env", "env.id", *DATA_FILES]
+    keys = ["env", "env._target_", "env.id", *DATA_FILES]
     titled: dict[str, list[Run]] = {}
     for values, group in split(runs, keys).items():
         # env.features is a count in random_mdp, and a setting like any other.

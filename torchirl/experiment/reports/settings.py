@@ -34,6 +34,9 @@ def _flattened(tree: Tree, prefix: str) -> Iterator[tuple[str, Any]]:
             name = str(value)
             own = name.rpartition(".")[2].removeprefix("from_").lower()
             yield prefix.removesuffix("."), own if name.startswith("torchirl.") else name
+            if prefix == "env." and not name.startswith("torchirl."):
+                # The config's name takes the place of "env", and may stand for other code too.
+                yield "env._target_", name
         elif isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
