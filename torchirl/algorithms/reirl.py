@@ -8,7 +8,7 @@ a trust region, and the reward delivered is the mean of the tilts that shaped th
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -114,8 +114,9 @@ class Tilt(ImitationReward):
         }
 
     def outcome(self, stage: Stage) -> dict[str, Any]:
-        outcome, linear = super().outcome(stage), self._delivered().network
-        if isinstance(linear, UserLinear):
+        outcome = super().outcome(stage)
+        if isinstance(self._linear, UserLinear):
+            linear = cast(UserLinear, self._delivered().network)
             weights = (linear.weights * linear.encoder.gain).tolist()
             outcome["weights"] = {f"feature_{k}": weight for k, weight in enumerate(weights)}
         return outcome

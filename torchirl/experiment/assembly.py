@@ -55,12 +55,12 @@ def build_setting(config: Tree) -> Setting:
 def build_trainer(config: Tree, setting: Setting) -> Trainer:
     checks.flag("trust", config["trust"])
     name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
-    is_estimated = hasattr(setting.task.env, "unseen_pairs")
     chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
-    for key in sorted(
-        (chosen.keys() | ({"demos"} if config["demos"] and not is_estimated else set()))
-        - set(wanted)
-    ):
+    offered = set(chosen)
+    # Demonstrations from which the model was estimated have had their use already.
+    if config["demos"] and not hasattr(setting.task.env, "unseen_pairs"):
+        offered.add("demos")
+    for key in sorted(offered - set(wanted)):
         raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
     if "demos" in wanted and setting.demos is None:
         raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")

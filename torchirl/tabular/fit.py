@@ -173,6 +173,7 @@ def _charge_for_lingering(problem: Problem, cost: float) -> Array:
         excess = np.maximum(family.values(parameters) + cost, 0) * lingering
         return excess @ excess / 2, family.pull_back(parameters, excess)
 
+    # A network caches its outputs by the vector's identity, so each call gets a fresh one.
     return minimize(lambda x: overpayment(x.copy()), family.initial, jac=True, method="L-BFGS-B").x
 
 
