@@ -10,12 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, logistic_loss
+from torchirl.algorithms.sampled.contrast import (
+    ContrastReward,
+    ContrastTrainer,
+    Verdict,
+    logistic_verdict,
+)
 from torchirl.algorithms.sampled.expert import Expert
 from torchirl.core import checks
 from torchirl.core.errors import InputError
 from torchirl.core.seeds import random_stream
 from torchirl.models.networks import make_network
+from torchirl.models.passes import forward_pass
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward
 from torchirl.rl.batch import Batch
@@ -51,9 +57,7 @@ class ShapedDiscriminator(ContrastReward):
         discount: float,
     ) -> None:
         encoder, rng = model.encoder, random_stream(settings.seed, "potential")
-        potential = make_network(
-            [encoder.width, 64, 64, 1], encoder.images, rng, activation=torch.relu_
-        )
+        potential = make_network([encoder.width, 64, 64, 1], encoder.images, rng, activation="relu")
         self._potential = potential.to(encoder.gain.device)
         super().__init__(settings, model, expert, self._potential)
         self._policy, self._discount = policy, discount
@@ -63,14 +67,16 @@ class ShapedDiscriminator(ContrastReward):
         """The logit already allows for the player, so the latest g is the whole reward."""
         return self.model
 
-    def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
+    def _judge(self, rewards: Tensor, shown: Batch, played: Batch) -> Verdict:
         observations, actions, reached, terminated = (
             np.concatenate([getattr(shown, field), getattr(played, field)])
             for field in ("observations", "actions", "next_observations", "terminated")
         )
         both = self.model.encoder.encode(np.concatenate([observations, reached]))
-        here, there = self._potential(both).reshape(2, -1)
-        there = there.masked_fill(torch.from_numpy(terminated).to(there.device), 0.0)
-        with torch.no_grad():
-            log_density = self._policy.log_density(observations, actions)
-        return logistic_loss(rewards + self._discount * there - here - log_density)
+        shaping = forward_pass(self._potential, both)
+        here, there = shaping.outputs.chunk(2)
+        discounts = both.new_tensor(self._discount * ~terminated[:, None])
+        log_densities = self._policy.log_density(observations, actions)[:, None]
+        verdict = logistic_verdict(rewards + discounts * there - here - log_densities)
+        shaping.add_gradient(torch.cat([-verdict.slopes, discounts * verdict.slopes]))
+        return verdict

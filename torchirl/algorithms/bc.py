@@ -79,14 +79,15 @@ class BC(Trainer):
             "halvings": 0,
         }
 
+    @torch.no_grad()
     def _advance(self) -> Metrics:
         best = self._best
         with torch_threads(self._threads):
             for _ in range(_STEPS_AN_ITERATION):
-                loss = self._loss(
-                    self._training[self._rng.integers(len(self._training), size=self.minibatch)]
-                )
-                self._optimiser.descend(loss, self.learning_rate / 2 ** best["halvings"])
+                steps = self._training[self._rng.integers(len(self._training), size=self.minibatch)]
+                self._add_gradient(steps)
+                self._optimiser.step(self.learning_rate / 2 ** best["halvings"])
+            loss = self._loss(steps)
             held_out_loss, weights = self._validate()
 
         stalls = 0 if held_out_loss < best["loss"] - _LEAST_GAIN else best["stalls"] + 1
@@ -103,10 +104,17 @@ class BC(Trainer):
             self.status = Status.BUDGET_SPENT
         return {"loss": loss.item(), "held_out_loss": held_out_loss}
 
+    def _add_gradient(self, steps: Array) -> None:
+        """That of `_loss`."""
+        policy = self._policy
+        acting = policy.forward_pass(policy.encoder.encode(self._observations[steps]))
+        actions = torch.from_numpy(self._actions[steps]).to(acting.outputs.device)
+        log_probs, pull = policy.head.log_prob(acting.outputs, policy.head.to_draws(actions))
+        acting.add_gradient(pull(torch.full_like(log_probs, -1 / len(steps))))
+
     def _loss(self, steps: Array) -> torch.Tensor:
         return -self._policy.log_density(self._observations[steps], self._actions[steps]).mean()
 
-    @torch.no_grad()
     def _validate(self) -> tuple[float, Tree]:
         """The held-out loss, and the weights to deliver if it is the best."""
         policy, steps, weights = self._policy, self._held_out, weights_of(self._policy)

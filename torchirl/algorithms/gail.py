@@ -7,7 +7,12 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, logistic_loss
+from torchirl.algorithms.sampled.contrast import (
+    ContrastReward,
+    ContrastTrainer,
+    Verdict,
+    logistic_verdict,
+)
 from torchirl.models.policy import NeuralPolicy
 from torchirl.rl.batch import Batch
 
@@ -28,5 +33,5 @@ class GAIL(ContrastTrainer):
 
 
 class Discriminator(ContrastReward):
-    def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
-        return logistic_loss(rewards)
+    def _judge(self, rewards: Tensor, shown: Batch, played: Batch) -> Verdict:
+        return logistic_verdict(rewards)

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
-from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, margins_of
+from torchirl.algorithms.sampled.contrast import ContrastReward, ContrastTrainer, Verdict, sides_of
 from torchirl.algorithms.sampled.expert import Expert
 from torchirl.core import checks
 from torchirl.models.policy import NeuralPolicy
@@ -41,8 +40,11 @@ class OccupancyMatcher(ContrastReward):
         super().__init__(settings, model, expert)
         self._ridge, self._policy = checks.positive("prior", settings.prior) ** -2, policy
 
-    def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
-        margins = margins_of(rewards)
-        with torch.no_grad():
-            entropy = -self._policy.log_density(played.observations, played.actions).mean()
-        return self._ridge * rewards.square().mean() / 2 - margins.mean(), margins, float(entropy)
+    def _judge(self, rewards: Tensor, shown: Batch, played: Batch) -> Verdict:
+        sides = sides_of(rewards)
+        margins = sides * rewards
+        loss = self._ridge * rewards.square().mean() / 2 - margins.mean()
+        return Verdict(loss, (self._ridge * rewards - sides) / len(rewards), margins)
+
+    def _neutral(self, played: Batch) -> float:
+        return -float(self._policy.log_density(played.observations, played.actions).mean())

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import TrainingError
-from torchirl.models.weights import flat_gradient, flatten_parameters, to_array
+from torchirl.models.weights import flatten_parameters, to_array
 
 
 class FlatAdam:
@@ -20,33 +20,50 @@ class FlatAdam:
     def __init__(
         self, *modules: nn.Module, max_norm: float = math.inf, momentum: float = 0.9
     ) -> None:
-        self._parameters = [p for module in modules for p in module.parameters() if p.requires_grad]
-        self.values = flatten_parameters(self._parameters)
-        self._mean, self._square = torch.zeros_like(self.values), torch.zeros_like(self.values)
-        self._max_norm, self._momentum, self._steps = max_norm, momentum, 0
+        parameters = [p for module in modules for p in module.parameters() if p.requires_grad]
+        self.values = flatten_parameters(parameters)
+        self._gradient, self._mean, self._square = self.values.new_zeros(3, len(self.values))
+        parts = self._gradient.split([parameter.numel() for parameter in parameters])
+        for parameter, part in zip(parameters, parts, strict=True):
+            parameter.grad = part.view_as(parameter)
+        self._max_norm, self._momentum = max_norm, momentum
+        self._steps = self.values.new_zeros(())
 
-    def descend(self, loss: Tensor, learning_rate: float) -> None:
-        gradient = flat_gradient(loss, self._parameters)
-        norm = float(gradient.norm())
+    def step(self, learning_rate: float) -> None:
+        """Descend by the gradients that were added since the last step."""
+        gradient = self._gradient
+        norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
+            gradient.zero_()
             raise TrainingError(
                 "Training diverged: a gradient is not finite. Lower the learning rates."
             )
         if norm > self._max_norm:
             gradient *= self._max_norm / norm
-        self._steps += 1
-        self._mean.lerp_(gradient, 1 - self._momentum)
-        self._square.lerp_(gradient.square_(), 0.001)
-        size = learning_rate * math.sqrt(1 - 0.999**self._steps) / (1 - self._momentum**self._steps)
-        self.values.addcdiv_(self._mean, self._square.sqrt().add_(1e-8), value=-size)
+        torch._fused_adam_(
+            [self.values],
+            [gradient],
+            [self._mean],
+            [self._square],
+            [],
+            [self._steps.add_(1)],
+            lr=learning_rate,
+            beta1=self._momentum,
+            beta2=0.999,
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+        gradient.zero_()
 
     def state_dict(self) -> Tree:
-        return {"vectors": to_array(torch.stack(self._vectors)), "steps": self._steps}
+        return {"vectors": to_array(torch.stack(self._vectors)), "steps": int(self._steps)}
 
     def load_state_dict(self, state: Tree) -> None:
         for vector, saved in zip(self._vectors, state["vectors"], strict=True):
             vector.copy_(torch.from_numpy(saved))
-        self._steps = state["steps"]
+        self._steps.fill_(state["steps"])
 
     @property
     def _vectors(self) -> list[Tensor]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.models.devices import checked_device, threads_for, torch_threads
-from torchirl.models.weights import flat_gradient, flatten_parameters, to_array, weights_of
+from torchirl.models.weights import flatten_parameters, to_array, weights_of
 
 
 class FlatNetwork:
@@ -50,7 +50,8 @@ class FlatNetwork:
         outputs, self._latest = self._forward(parameters), None
         with torch.enable_grad(), torch_threads(self._threads):
             weighted = outputs @ torch.from_numpy(by_value).to(outputs.device)
-            return to_array(flat_gradient(weighted, self._parameters))
+            parts = torch.autograd.grad(weighted, self._parameters, materialize_grads=True)
+        return to_array(torch.cat([part.reshape(-1) for part in parts]))
 
     def named(self, parameters: Array) -> dict[str, Array]:
         self._forward(parameters)

@@ -1,10 +1,13 @@
 """Distributions over actions, given a network's outputs.
 
 A *draw* is a sample in the distribution's own terms, which `to_actions` turns into the
-environment's units.
+environment's units. A *pull* takes the slopes of a loss back to the outputs, as in `passes`, and
+adds the gradient of the head's own parameters on the way.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +22,12 @@ _OVERSHOOT = 1.1
 _WIDEST_BOUND = 1e6
 # Bounds this many times as wide as the expert's range say nothing of the action's scale.
 _LOOSE = 50
+_LOG_ROOT_TAU = math.log(math.tau) / 2
+
+#: From the slopes (N,) by the log-probabilities.
+LogProbPull = Callable[[Tensor], Tensor]
+#: From the slopes (N, width) by the codes, and the one slope by every log-density.
+RelaxedPull = Callable[[Tensor, float], Tensor]
 
 
 class GaussianHead(nn.Module):
@@ -46,7 +55,7 @@ class GaussianHead(nn.Module):
         }.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32))
         self.register_buffer("bounded", torch.tensor(bounded))
-        self.log_std = nn.Parameter(torch.full((self.width,), -0.3))
+        self.log_std: Any = nn.Parameter(torch.full((self.width,), -0.3))
         #: The usual aim for a policy's entropy.
         self.target_entropy = -float(self.width)
 
@@ -65,25 +74,44 @@ class GaussianHead(nn.Module):
     def mode(self, outputs: Tensor) -> Tensor:
         return outputs
 
-    def log_prob(self, outputs: Tensor, draws: Tensor) -> Tensor:
+    def log_prob(self, outputs: Tensor, draws: Tensor) -> tuple[Tensor, LogProbPull]:
         """Of the draw. Ratios of this equal ratios of `log_density`, which costs more."""
-        deviations = (outputs - draws) / self.log_std.exp()
-        costs = torch.addcmul(self.log_std, deviations, deviations, value=0.5).sum(dim=1)
-        return -self.width * math.log(2 * math.pi) / 2 - costs
+        log_std = self.log_std
+        std = log_std.exp()
+        deviations = (draws - outputs) / std
+
+        def pull(slopes: Tensor) -> Tensor:
+            log_std.grad.addmv_((deviations * deviations).T, slopes).sub_(slopes.sum())
+            return (deviations * slopes.unsqueeze(1)).div_(std)
+
+        costs = torch.addcmul(log_std, deviations, deviations, value=0.5).sum(dim=1)
+        return costs.add_(self.width * _LOG_ROOT_TAU).neg_(), pull
 
     def log_density(self, outputs: Tensor, draws: Tensor) -> Tensor:
         """Of the action, measured as if it ranged from −1 to 1."""
-        log_slopes = 2 * (math.log(2) - draws - functional.softplus(-2 * draws))
-        return self.log_prob(outputs, draws) - log_slopes @ self.bounded.float()
+        log_coshes = functional.softplus(draws + draws).sub_(draws).sub_(math.log(2))
+        return self.log_prob(outputs, draws)[0].addmv_(log_coshes, self.bounded.float(), alpha=2)
 
     def code(self, draws: Tensor) -> Tensor:
         """(N, width) the action, as a critic reads it."""
         return draws.tanh().where(self.bounded, draws)
 
-    def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """A code and its log-density, both differentiable."""
+    def relaxed(
+        self, outputs: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor, RelaxedPull]:
+        """A code and its log-density, as smooth functions of the outputs at fixed noise."""
         draws = self.draw(outputs, rng)
-        return self.code(draws), self.log_density(outputs, draws)
+        codes = self.code(draws)
+
+        def pull(code_slopes: Tensor, density_slope: float) -> Tensor:
+            squashed = codes * self.bounded
+            slopes = torch.addcmul(code_slopes, code_slopes, squashed * squashed, value=-1)
+            slopes.add_(squashed, alpha=2 * density_slope)
+            by_spread = (draws - outputs).mul_(slopes).sum(dim=0)
+            self.log_std.grad.add_(by_spread).sub_(density_slope * len(draws))
+            return slopes
+
+        return codes, self.log_density(outputs, draws), pull
 
     def to_actions(self, draws: Tensor) -> Tensor:
         actions = torch.addcmul(self.centre, self.radius, self.code(draws))
@@ -121,10 +149,16 @@ class CategoricalHead(nn.Module):
     def mode(self, outputs: Tensor) -> Tensor:
         return self._logits(outputs).argmax(dim=2)
 
-    def log_prob(self, outputs: Tensor, draws: Tensor) -> Tensor:
-        return self.log_probs(outputs).gather(2, draws[:, :, None]).sum(dim=(1, 2))
+    def log_prob(self, outputs: Tensor, draws: Tensor) -> tuple[Tensor, LogProbPull]:
+        log_probs = self.log_probs(outputs)
 
-    log_density = log_prob
+        def pull(slopes: Tensor) -> Tensor:
+            return self.code(draws).sub_(log_probs.exp().flatten(1)).mul_(slopes.unsqueeze(1))
+
+        return log_probs.gather(2, draws.unsqueeze(2)).sum(dim=(1, 2)), pull
+
+    def log_density(self, outputs: Tensor, draws: Tensor) -> Tensor:
+        return self.log_prob(outputs, draws)[0]
 
     def log_probs(self, outputs: Tensor) -> Tensor:
         """(N, choices, longest)"""
@@ -133,11 +167,20 @@ class CategoricalHead(nn.Module):
     def code(self, draws: Tensor) -> Tensor:
         return functional.one_hot(draws, self.barrier.shape[1]).flatten(1).float()
 
-    def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    def relaxed(
+        self, outputs: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor, RelaxedPull]:
         """The mean code and the mean log-probability, which need no sample."""
-        log_probs = self.log_probs(outputs).flatten(1)
+        log_probs = self.log_probs(outputs)
         chances = log_probs.exp()
-        return chances, (chances * log_probs).sum(dim=1)
+
+        def pull(code_slopes: Tensor, density_slope: float) -> Tensor:
+            shares = chances * code_slopes.reshape(chances.shape).add(
+                log_probs, alpha=density_slope
+            )
+            return (shares - chances * shares.sum(dim=2, keepdim=True)).flatten(1)
+
+        return chances.flatten(1), (chances * log_probs).sum(dim=(1, 2)), pull
 
     def to_actions(self, draws: Tensor) -> Tensor:
         return (draws + self.start).reshape(-1, *self._shape)

@@ -1,18 +1,20 @@
 """Plain feed-forward networks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+Activation = Literal["tanh", "relu"]
+
 # Below this many numbers, calling an operation costs more than computing it.
 _FEW = 4096
 
 
-def tanh(inputs: Tensor) -> Tensor:
+def _tanh(inputs: Tensor) -> Tensor:
     """On a large batch it goes by way of the sigmoid, which a CPU computes several times faster."""
     if torch.compiler.is_exporting() or inputs.numel() <= _FEW:
         return inputs.tanh_()
@@ -30,12 +32,12 @@ class Perceptron(nn.Module):
         self,
         widths: Sequence[int],
         rng: np.random.Generator,
-        activation: Callable[[Tensor], Tensor] = tanh,
+        activation: Activation = "tanh",
         output_gain: float = 1.0,
         sharp: bool = False,
     ) -> None:
         super().__init__()
-        self._activation = activation
+        self.activation, self.widest = activation, max(widths)
         for depth, (inputs, outputs) in enumerate(pairwise(widths), start=1):
             gain, offset = 1.0, 0.0
             if depth == len(widths) - 1:
@@ -54,8 +56,13 @@ class Perceptron(nn.Module):
             self.register_parameter(f"bias_{depth}", bias)
 
     def forward(self, rows: Tensor) -> Tensor:
-        # A module for each layer would double the time of a small pass.
-        *hidden, weight, bias = cast(Iterable[Tensor], self._parameters.values())
-        for inner_weight, inner_bias in zip(hidden[::2], hidden[1::2], strict=True):
-            rows = self._activation(torch.addmm(inner_bias, rows, inner_weight))
+        activate = _tanh if self.activation == "tanh" else torch.relu_
+        *hidden, (weight, bias) = self.layers()
+        for inner_weight, inner_bias in hidden:
+            rows = activate(torch.addmm(inner_bias, rows, inner_weight))
         return torch.addmm(bias, rows, weight)
+
+    def layers(self) -> list[tuple[Any, Any]]:
+        """Weights and biases. A module for each layer would double the time of a small pass."""
+        parameters = list(self._parameters.values())
+        return list(zip(parameters[::2], parameters[1::2], strict=True))

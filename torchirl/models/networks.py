@@ -1,6 +1,6 @@
 """The network behind a policy, a critic or a discriminator."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.errors import InputError
 from torchirl.core.user_code import user_callable
 from torchirl.models.encoder import Image
-from torchirl.models.mlp import Perceptron, tanh
+from torchirl.models.mlp import Activation, Perceptron
 
 _CHANNELS = 16
 # Convolutions halve a picture until neither side is longer than this.
@@ -24,7 +24,7 @@ def make_network(
     rng: np.random.Generator,
     *,
     custom: Any = None,
-    activation: Callable[[Tensor], Tensor] = tanh,
+    activation: Activation = "tanh",
     output_gain: float = 1.0,
 ) -> nn.Module:
     """From `widths[0]` inputs to `widths[-1]` outputs.

@@ -13,6 +13,7 @@ from torchirl.core.user_code import dotted_name
 from torchirl.models.encoder import Encoder
 from torchirl.models.heads import make_head
 from torchirl.models.networks import make_network
+from torchirl.models.passes import Pass, forward_pass, outputs_of
 from torchirl.models.weights import load_weights, weights_of
 
 
@@ -54,7 +55,19 @@ class NeuralPolicy(nn.Module):
 
     def outputs(self, inputs: Tensor) -> Tensor:
         """The parameters of the head's distribution, from encoded observations."""
-        outputs = self.network(inputs).reshape(-1, self.head.width)
+        return self._barred(self.network(inputs).reshape(-1, self.head.width), inputs)
+
+    def training_outputs(self, inputs: Tensor) -> Tensor:
+        """The same, by code that is faster once it is loaded."""
+        return self._barred(outputs_of(self.network, inputs).view(len(inputs), -1), inputs)
+
+    def forward_pass(self, inputs: Tensor) -> Pass:
+        """Of `outputs`, for training."""
+        acting = forward_pass(self.network, inputs)
+        acting.outputs = self._barred(acting.outputs, inputs)
+        return acting
+
+    def _barred(self, outputs: Tensor, inputs: Tensor) -> Tensor:
         return outputs if self.barriers is None else outputs + inputs @ self.barriers
 
     def forward(self, observations: Any) -> Tensor:

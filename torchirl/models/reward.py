@@ -51,7 +51,7 @@ class NeuralReward(nn.Module):
         hidden = form.widths([64, 64])
         self._form = {"hidden": hidden, "user_code": dotted_name(form.network)}
         self.network = make_network(
-            [width, *hidden, 1], images, rng, custom=form.network, activation=torch.relu_
+            [width, *hidden, 1], images, rng, custom=form.network, activation="relu"
         )
 
     def rows(self, observations: Any, actions: Any = None, next_observations: Any = None) -> Tensor:

@@ -23,8 +23,3 @@ def flatten_parameters(parameters: list[nn.Parameter]) -> Tensor:
     flat = nn.utils.parameters_to_vector(parameters).detach()
     nn.utils.vector_to_parameters(flat, parameters)
     return flat
-
-
-def flat_gradient(loss: Tensor, parameters: list[nn.Parameter]) -> Tensor:
-    parts = torch.autograd.grad(loss, parameters, materialize_grads=True)
-    return torch.cat([part.reshape(-1) for part in parts])

@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from torchirl.core.arrays import Array
+from torchirl.models.passes import outputs_of
 from torchirl.models.reward import NeuralReward
 
 
@@ -51,4 +52,4 @@ RewardFunction = Callable[[Batch], Rewards]
 
 def model_rewards(model: NeuralReward, steps: Batch) -> Rewards:
     rows = model.rows(steps.observations, steps.actions, steps.next_observations)
-    return Rewards(model.of_rows(rows), float(model.absorbing))
+    return Rewards(outputs_of(model.network, rows).reshape(-1), float(model.absorbing))

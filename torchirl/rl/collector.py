@@ -31,11 +31,11 @@ class Collector:
         own = np.ones(len(self._observations), dtype=bool)
         for _ in range(steps):
             inputs = policy.encoder.encode(self._observations)
-            moves = head.draw(policy.outputs(inputs), rng)
+            moves = head.draw(policy.training_outputs(inputs), rng)
             taken = chosen = head.to_actions(moves).cpu().numpy()
             if rival is not None:
                 own = rng.random(len(own)) >= rival.share
-                theirs = rival.policy.head.draw(rival.policy.outputs(inputs), rng)
+                theirs = rival.policy.head.draw(rival.policy.training_outputs(inputs), rng)
                 moves = moves.where(torch.from_numpy(own[:, None]).to(moves.device), theirs)
                 taken = head.to_actions(moves).cpu().numpy()
             if not np.isfinite(taken).all():

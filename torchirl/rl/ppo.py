@@ -12,6 +12,7 @@ from torchirl.core.arrays import Array, Tree
 from torchirl.core.trainer import Metrics
 from torchirl.models.adam import FlatAdam
 from torchirl.models.networks import make_network
+from torchirl.models.passes import forward_pass, outputs_of
 from torchirl.models.policy import NeuralPolicy
 from torchirl.rl.batch import Batch, RewardFunction
 from torchirl.rl.learner import LearnerSettings, Role
@@ -61,47 +62,49 @@ class PPOLearner:
         self._optimiser = FlatAdam(policy, self._critic, max_norm=1.0)
         self._scale = RewardScale(role.discount)
 
+    @torch.no_grad()
     def update(self, batch: Batch, reward_fn: RewardFunction, progress: float) -> Metrics:
         settings, head, steps = self._settings, self.policy.head, batch.flat()
         inputs = self.policy.encoder.encode(steps.observations)
         moves, own = (
             torch.from_numpy(field).to(inputs.device) for field in (steps.moves, steps.own)
         )
-        with torch.no_grad():
-            outputs = self.policy.outputs(inputs)
-            if not steps.own.all():
-                # The rival's moves play no part in this policy's loss, and may be far out for it.
-                moves = moves.where(own[:, None], head.mode(outputs))
-            old_log_probs = head.log_prob(outputs, moves)
-            surprise = -head.log_density(outputs, moves) * own
-            entropy = float(surprise.sum()) / max(1, steps.own.sum())
-            rewards, absorbing = reward_fn(steps)
-            rewards = rewards + (self._role.temperature or 0.0) * surprise
-            advantages, returns = self._targets(batch, inputs, rewards, absorbing)
-            if not self._scale.has_varied:
-                # Until then advantages are the critic's noise, which would end exploration.
-                return {}
-            advantages = _standardised(advantages, own)
-            advantages += settings.entropy * (surprise - entropy) * own
+        outputs = self.policy.training_outputs(inputs)
+        if not steps.own.all():
+            # The rival's moves play no part in this policy's loss, and may be far out for it.
+            moves = moves.where(own[:, None], head.mode(outputs))
+        old_log_probs, _ = head.log_prob(outputs, moves)
+        surprise = -head.log_density(outputs, moves) * own
+        entropy = float(surprise.sum()) / max(1, steps.own.sum())
+        rewards, absorbing = reward_fn(steps)
+        rewards = rewards + (self._role.temperature or 0.0) * surprise
+        advantages, returns = self._targets(batch, inputs, rewards, absorbing)
+        if not self._scale.has_varied:
+            # Until then advantages are the critic's noise, which would end exploration.
+            return {}
+        advantages = _standardised(advantages, own)
+        advantages += settings.entropy * (surprise - entropy) * own
 
         rate = settings.learning_rate * (1 - progress)
         for _ in range(settings.epochs):
             order = torch.from_numpy(self._rng.permutation(len(inputs))).to(inputs.device)
             columns = (
-                x[order].split(settings.minibatch)
-                for x in (inputs, moves, old_log_probs, advantages, returns)
+                x.index_select(0, order).split(settings.minibatch)
+                for x in (inputs, moves, old_log_probs, advantages, returns[:, None])
             )
             for seen, moved, old_log_prob, advantage, target in zip(*columns, strict=True):
-                log_prob = head.log_prob(self.policy.outputs(seen), moved)
-                # The clipped surrogate's gradient: weighted ∇log π, until the ratio is out.
-                ratio = (log_prob.detach() - old_log_prob).exp_()
-                is_free = (ratio - 1).mul_(advantage.sign()) < settings.clip
-                policy_loss = log_prob @ ratio.mul_(advantage).mul_(is_free).div_(-len(ratio))
-                value_loss = torch.nn.functional.mse_loss(self._critic(seen).reshape(-1), target)
-                self._optimiser.descend(policy_loss + value_loss, rate)
+                acting = self.policy.forward_pass(seen)
+                log_prob, pull = head.log_prob(acting.outputs, moved)
+                slopes = surrogate_slopes(log_prob - old_log_prob, advantage, settings.clip)
+                acting.add_gradient(pull(slopes))
+
+                valuing = forward_pass(self._critic, seen)
+                errors = valuing.outputs - target
+                valuing.add_gradient(errors * (2 / len(errors)))
+                self._optimiser.step(rate)
         return {
-            "policy_loss": policy_loss.item(),
-            "value_loss": value_loss.item(),
+            "policy_loss": float(log_prob @ slopes),
+            "value_loss": float(errors.square().mean()),
             "entropy": float(entropy),
         }
 
@@ -113,7 +116,7 @@ class PPOLearner:
         rewards, end_value = self._scale.update(rewards, absorbing, ending_rate)
 
         def value_of(encoded: Tensor) -> Array:
-            return self._critic(encoded).reshape(-1).cpu().numpy()
+            return outputs_of(self._critic, encoded).reshape(-1).cpu().numpy()
 
         advantages, returns = advantages_and_returns(
             batch,
@@ -136,6 +139,13 @@ class PPOLearner:
     def load_state_dict(self, state: Tree) -> None:
         self._optimiser.load_state_dict(state["optimiser"])
         self._scale.memory, self._rng.bit_generator.state = state["scale"], state["rng"]
+
+
+def surrogate_slopes(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """Of the loss −mean(min(ρ A, clip(ρ) A)), by log π: −ρ A / N until ρ has gone too far."""
+    gains = log_ratios.exp().mul_(advantages)
+    is_clipped = gains >= torch.add(advantages, advantages.abs(), alpha=clip)
+    return gains.masked_fill_(is_clipped, 0).div_(-len(gains))
 
 
 def advantages_and_returns(

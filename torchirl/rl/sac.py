@@ -6,19 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.trainer import Metrics
 from torchirl.models.adam import FlatAdam
-from torchirl.models.heads import GaussianHead
-from torchirl.models.networks import make_network
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.weights import flatten_parameters, to_array
 from torchirl.rl.batch import Batch, RewardFunction
 from torchirl.rl.learner import LearnerSettings, Role
 from torchirl.rl.replay import Replay
+from torchirl.rl.twin_critics import TwinCritics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,32 +46,6 @@ class SAC(LearnerSettings):
         return SACLearner(self, policy, role, rng)
 
 
-class TwinCritics(nn.Module):
-    """Two estimates of Q. For discrete actions Q is linear in the code, so means are exact."""
-
-    def __init__(self, policy: NeuralPolicy, settings: SAC, rng: np.random.Generator) -> None:
-        super().__init__()
-        self._reads_action = isinstance(policy.head, GaussianHead)
-        seen, actions = policy.encoder.width, policy.head.width
-        widths = (
-            [seen + actions, *settings.hidden, 1]
-            if self._reads_action
-            else [seen, *settings.hidden, actions]
-        )
-        self.twins = nn.ModuleList(
-            make_network(
-                widths, policy.encoder.images, rng, custom=settings.network, activation=torch.relu_
-            )
-            for _ in range(2)
-        )
-
-    def forward(self, inputs: Tensor, codes: Tensor) -> list[Tensor]:
-        if self._reads_action:
-            rows = torch.cat([inputs, codes], dim=1)
-            return [twin(rows).reshape(-1) for twin in self.twins]
-        return [(twin(inputs) * codes).sum(dim=1) for twin in self.twins]
-
-
 class SACLearner:
     def __init__(
         self, settings: SAC, policy: NeuralPolicy, role: Role, rng: np.random.Generator
@@ -87,6 +60,7 @@ class SACLearner:
         self._temperature = role.temperature or 0.1
         self._replay = Replay(settings.steps)
 
+    @torch.no_grad()
     def update(self, batch: Batch, reward_fn: RewardFunction, progress: float) -> Metrics:
         settings, policy = self._settings, self.policy
         self._replay.add(batch.flat())
@@ -97,8 +71,7 @@ class SACLearner:
         )
         codes = policy.head.code(torch.from_numpy(steps.moves).to(inputs.device))
         terminated = torch.from_numpy(steps.terminated).to(inputs.device)
-        with torch.no_grad():
-            rewards, absorbing = reward_fn(steps)
+        rewards, absorbing = reward_fn(steps)
 
         rate = settings.learning_rate * min(1.0, 2 * (1 - progress))
         columns = (
@@ -106,23 +79,24 @@ class SACLearner:
         )
         for seen, code, reward, reached, ended in zip(*columns, strict=True):
             target = self.targets(reward, reached, ended, absorbing)
-            critic_loss = (torch.stack(self._critics(seen, code)) - target).square().mean()
-            self._critic_optimiser.descend(critic_loss, rate)
+            errors = self._critics.add_error_gradient(seen, code, target)
+            self._critic_optimiser.step(rate)
             self._target_values.lerp_(self._critic_optimiser.values, settings.target_rate)
 
-            choice, log_density = policy.head.relaxed(policy.outputs(seen), self._rng)
-            actor_loss = (
-                self._temperature * log_density - torch.minimum(*self._critics(seen, choice))
-            ).mean()
-            self._actor_optimiser.descend(actor_loss, rate)
+            # The actor's loss is the mean of temperature · log π − Q.
+            acting = policy.forward_pass(seen)
+            choice, log_density, pull = policy.head.relaxed(acting.outputs, self._rng)
+            value, slopes = self._critics.climb(seen, choice)
+            acting.add_gradient(pull(slopes / -len(seen), self._temperature / len(seen)))
+            self._actor_optimiser.step(rate)
             entropy = -log_density.mean().item()
             if self._role.temperature is None:
                 self._temperature *= math.exp(
                     rate * np.clip(policy.head.target_entropy - entropy, -1, 1)
                 )
         return {
-            "policy_loss": actor_loss.item(),
-            "value_loss": critic_loss.item(),
+            "policy_loss": -self._temperature * entropy - value.mean().item(),
+            "value_loss": errors.square().mean().item(),
             "entropy": entropy,
             "temperature": self._temperature,
         }
@@ -133,11 +107,15 @@ class SACLearner:
     ) -> Tensor:
         """r + γ V(s'). A time limit is no ending, so only terminations stop the bootstrap."""
         discount, _, rival = self._role
-        choice, log_density = self.policy.head.relaxed(self.policy.outputs(next_inputs), self._rng)
-        value = torch.minimum(*self._targets(next_inputs, choice)) - self._temperature * log_density
+        choice, log_density, _ = self.policy.head.relaxed(
+            self.policy.training_outputs(next_inputs), self._rng
+        )
+        value = self._targets(next_inputs, choice) - self._temperature * log_density
         if rival is not None:
-            theirs, _ = rival.policy.head.relaxed(rival.policy.outputs(next_inputs), self._rng)
-            value = value.lerp(torch.minimum(*self._targets(next_inputs, theirs)), rival.share)
+            theirs, *_ = rival.policy.head.relaxed(
+                rival.policy.training_outputs(next_inputs), self._rng
+            )
+            value = value.lerp(self._targets(next_inputs, theirs), rival.share)
         return rewards + discount * value.masked_fill(terminated, absorbing / (1 - discount))
 
     def state_dict(self) -> Tree:

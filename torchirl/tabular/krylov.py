@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from torchirl.core.arrays import Array
+from torchirl.core.compiled import compiled
 from torchirl.core.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Krylov:
     def solve(self, rhs: Array, *, transposed: bool = False, tolerance: float = 1e-11) -> Array:
         if rhs.ndim == 2:
             solve = partial(self.solve, transposed=transposed, tolerance=tolerance)
-            return np.stack(parallel_map(solve, rhs.T), axis=1)
+            return np.stack(parallel_map(solve, list(rhs.T)), axis=1)
         matrix, diagonal = self._transposed if transposed else self._forward
         solution, residual = np.zeros(len(rhs)), np.array(rhs, dtype=float)
         goal = tolerance * np.linalg.norm(rhs)
@@ -67,12 +67,9 @@ class Krylov:
 # Row starts, columns, values and the position of each diagonal entry. Unsigned indices spare the
 # compiled loops a test for negative ones.
 _Rows = tuple[Array, Array, Array, Array]
-_compiled = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
 
 
-@_compiled
+@compiled
 def _diagonal_entries(starts: Array, columns: Array) -> Array:
     entries = np.empty(len(starts) - 1, dtype=np.uint32)
     for row in range(len(entries)):
@@ -83,7 +80,7 @@ def _diagonal_entries(starts: Array, columns: Array) -> Array:
     return entries
 
 
-@_compiled
+@compiled
 def _sweep_down(rows: _Rows, scale: Array, vector: Array) -> None:
     """vector ← (I + D⁻¹L)⁻¹ vector, where `scale` is the diagonal of D⁻¹."""
     starts, columns, values, diagonal = rows
@@ -94,7 +91,7 @@ def _sweep_down(rows: _Rows, scale: Array, vector: Array) -> None:
         vector[row] -= scale[row] * total
 
 
-@_compiled
+@compiled
 def _sweep_up(rows: _Rows, scale: Array, vector: Array, out: Array) -> None:
     """out ← (I + D⁻¹U)⁻¹ vector."""
     starts, columns, values, diagonal = rows
@@ -105,7 +102,7 @@ def _sweep_up(rows: _Rows, scale: Array, vector: Array, out: Array) -> None:
         out[row] = vector[row] - scale[row] * total
 
 
-@_compiled
+@compiled
 def _preconditioned(rows: _Rows, scale: Array, vector: Array, work: Array, out: Array) -> None:
     """The matrix between its two sweeps, for the price of one product (Eisenstat's trick)."""
     _sweep_up(rows, scale, vector, work)
@@ -115,7 +112,7 @@ def _preconditioned(rows: _Rows, scale: Array, vector: Array, work: Array, out: 
     out += work
 
 
-@_compiled
+@compiled
 def _bicgstab(rows: _Rows, rhs: Array, tolerance: float) -> Array:
     size = len(rhs)
     scale = 1 / rows[2][rows[3]]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from torchirl.core.arrays import Tree
 from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics
 from torchirl.models.adam import FlatAdam
+from torchirl.models.passes import add_roughness_gradient, forward_pass
 from torchirl.models.reward import NeuralReward
 from torchirl.rl.batch import Batch
 
@@ -41,6 +42,14 @@ class ContrastTrainer(SampledImitation, ABC):
     penalty: float = 0.01
 
 
+class Verdict(NamedTuple):
+    loss: Tensor
+    #: (N, 1) the loss's derivatives by the rewards.
+    slopes: Tensor
+    #: Positive where a step is told rightly.
+    margins: Tensor
+
+
 class ContrastReward(ImitationReward):
     def __init__(
         self, settings: ContrastTrainer, model: NeuralReward, expert: Expert, *others: nn.Module
@@ -52,6 +61,7 @@ class ContrastReward(ImitationReward):
         self._rng = random_stream(settings.seed, "reward updates")
         self._optimiser = FlatAdam(model, *others, momentum=0.5)
 
+    @torch.no_grad()
     def _fit(self, recent: Batch, progress: float) -> tuple[Metrics, float]:
         sampled, rng = recent.flat(), self._rng
         for _ in range(self._updates):
@@ -60,29 +70,32 @@ class ContrastReward(ImitationReward):
             )
             played = sampled.take(rng.integers(len(sampled.own), size=_SAMPLES))
             rows = self._rows(shown), self._rows(played)
-            rewards = self.model.of_rows(torch.cat(rows))
-            loss, margins, neutral = self._loss(rewards, shown, played)
-            total = loss + self._penalty * self._roughness(*rows) if self._penalty else loss
-            self._optimiser.descend(total, self._rate * (1 - progress))
-        accuracy = float((margins > 0).float().mean())
-        return {"discriminator_accuracy": accuracy, "reward_loss": loss.item()}, neutral
+            judging = forward_pass(self.model.network, torch.cat(rows))
+            verdict = self._judge(judging.outputs, shown, played)
+            judging.add_gradient(verdict.slopes)
+            if self._penalty:
+                self._add_roughness_gradient(*rows)
+            self._optimiser.step(self._rate * (1 - progress))
+        accuracy = float((verdict.margins > 0).float().mean())
+        metrics = {"discriminator_accuracy": accuracy, "reward_loss": float(verdict.loss)}
+        return metrics, self._neutral(played)
 
     @abstractmethod
-    def _loss(self, rewards: Tensor, shown: Batch, played: Batch) -> tuple[Tensor, Tensor, float]:
-        """From the rewards of the shown steps and then the played ones.
+    def _judge(self, rewards: Tensor, shown: Batch, played: Batch) -> Verdict:
+        """`rewards` (N, 1) are those of the shown steps, and then of the played ones.
 
-        Returns the loss, margins that are positive where a step is told rightly, and the reward
-        of a step that favours neither side.
+        It adds the gradients of any `others` itself.
         """
 
-    def _roughness(self, shown: Tensor, played: Tensor) -> Tensor:
-        """The mean squared gradient between the two sides, which is where the player must climb."""
+    def _neutral(self, played: Batch) -> float:
+        """The reward of a step that favours neither side."""
+        return 0.0
+
+    def _add_roughness_gradient(self, shown: Tensor, played: Tensor) -> None:
+        """The penalty applies between the two sides, which is where the player must climb."""
         shares = torch.from_numpy(self._rng.random((len(shown), 1), dtype=np.float32))
-        between = shown.lerp(played, shares.to(shown.device)).requires_grad_()
-        (slopes,) = torch.autograd.grad(
-            self.model.of_rows(between).sum(), between, create_graph=True
-        )
-        return slopes.square().sum() / len(slopes)
+        between = shown.lerp(played, shares.to(shown.device))
+        add_roughness_gradient(self.model.network, between, self._penalty / len(between))
 
     def state_dict(self) -> Tree:
         own = {"optimiser": self._optimiser.state_dict(), "rng": self._rng.bit_generator.state}
@@ -94,13 +107,16 @@ class ContrastReward(ImitationReward):
         self._rng.bit_generator.state = state["rng"]
 
 
-def margins_of(logits: Tensor) -> Tensor:
-    """The first half are the expert's, which should be positive, and the second the game's."""
-    shown, played = logits.chunk(2)
-    return torch.cat([shown, -played])
+def sides_of(logits: Tensor) -> Tensor:
+    """1 for the first half, which is the expert's, and −1 for the game's."""
+    sides = torch.ones_like(logits)
+    sides[len(sides) // 2 :] = -1
+    return sides
 
 
-def logistic_loss(logits: Tensor) -> tuple[Tensor, Tensor, float]:
-    """At its minimum the logit is the log ratio of the expert's density to the game's."""
-    margins = margins_of(logits)
-    return nn.functional.softplus(-margins).mean(), margins, 0.0
+def logistic_verdict(logits: Tensor) -> Verdict:
+    """At the least loss, the logit is the log ratio of the expert's density to the game's."""
+    sides = sides_of(logits)
+    margins = sides * logits
+    slopes = (-margins).sigmoid_().mul_(sides).div_(-len(logits))
+    return Verdict(nn.functional.softplus(-margins).mean(), slopes, margins)

@@ -23,6 +23,8 @@ from torchirl.rl.sac import SAC
 
 # The α of the robust forms, where no model tells how much the expert slipped.
 ROBUST_ALPHA = 0.9
+# A snapshot to go back to can cost as much as an update, so tiny batches share one.
+_STEPS_A_SNAPSHOT = 32
 _LEARNERS = {"ppo": PPO, "sac": SAC}
 
 
@@ -105,7 +107,9 @@ class SampledTrainer(Trainer):
 
     def _advance(self) -> Metrics:
         started, settings, players = time.perf_counter(), self._settings, self._players
-        progress, before = self.iterations / settings.batches, self._state()
+        progress = self.iterations / settings.batches
+        spacing = max(1, _STEPS_A_SNAPSHOT // (settings.envs * settings.rollout))
+        before = self._last_good if self.iterations % spacing else self._state()
         try:
             with torch_threads(self._threads):
                 batch = self._collector.collect(settings.rollout, players.policy, players.rival)

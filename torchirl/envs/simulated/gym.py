@@ -17,8 +17,11 @@ from torchirl.core.arrays import Array, Tree, as_batch
 from torchirl.core.env import Env, Step
 from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.spaces import Box, Discrete, Fields, Space
+from torchirl.core.threads import parallel_map
 
 DEFAULT_TIME_LIMIT = 1000
+# With fewer copies, waking a second thread takes as long as it saves.
+_FEWEST_TO_SHARE = 16
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def _reported() -> Iterator[None]:
 
 
 class GymEnv(Env):
-    """Copies of a Gymnasium environment, stepped one after another.
+    """Copies of a Gymnasium environment. Those of MuJoCo are stepped on two cores.
 
     Args:
         source: An id (`module:Id` imports the module first), a function that makes an
@@ -64,12 +67,14 @@ class GymEnv(Env):
         weakref.finalize(self, _close_all, self._copies)
         if len({id(env.unwrapped) for env in self._copies}) < count:
             raise InputError("The function must make a new environment each time it is called.")
+        self._threads = _threads_for(self._copies)
         return self._start_all()
 
     @_reported()
     def step(self, actions: Array) -> Step:
-        pairs = zip(self._copies, self._one_by_one(actions), strict=True)
-        seen, rewards, over, cut, _ = zip(*[env.step(a) for env, a in pairs], strict=True)
+        pairs = list(zip(self._copies, self._one_by_one(actions), strict=True))
+        outcomes = parallel_map(lambda pair: pair[0].step(pair[1]), pairs, self._threads)
+        seen, rewards, over, cut, _ = zip(*outcomes, strict=True)
         self.clocks += 1
         terminated = np.array(over, dtype=bool)
         ended = terminated | np.array(cut, dtype=bool) | (self.clocks >= self.time_limit)
@@ -104,6 +109,15 @@ class GymEnv(Env):
             return shaped.clip(space.low, space.high).astype(space.low.dtype)
         # Gymnasium checks a Python integer faster than one of NumPy's.
         return actions.tolist() if actions.ndim == 1 else actions
+
+
+def _threads_for(copies: list[gymnasium.Env]) -> int:
+    """MuJoCo releases the GIL for most of a step. Users' own code need not be safe in threads."""
+    env = copies[0]
+    while type(env) in (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing):
+        env = env.env
+    is_mujoco = type(env).__module__.startswith("gymnasium.envs.mujoco.")
+    return 2 if is_mujoco and env.render_mode is None and len(copies) >= _FEWEST_TO_SHARE else 1
 
 
 def _close_all(copies: list[gymnasium.Env]) -> None:

@@ -1,0 +1,80 @@
+"""Products of small float32 matrices, for compiled code.
+
+At the sizes of a minibatch, MKL and OpenBLAS reach under half of some processors' rate. This keeps
+a tile of the result in vector registers, as they do, but is compiled for the processor at hand.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from torchirl.core.arrays import Array
+from torchirl.core.compiled import compiled
+
+# The tile must fit in the registers. Its shape changes only the speed.
+_ROWS, _COLUMNS = (8, 32) if torch.backends.cpu.get_cpu_capability() == "AVX512" else (6, 16)
+
+
+@compiled
+def add_product(out: Array, left: Array, right: Array) -> None:
+    """out += left @ right"""
+    panel = np.zeros((len(right), _COLUMNS), np.float32)
+    tile = np.empty((_ROWS, _COLUMNS), np.float32)
+    # Unsigned indices need no test for negative ones, which lets the copies use vectors too.
+    height, width = np.uint64(out.shape[0]), np.uint64(out.shape[1])
+    for start in range(np.uint64(0), width, np.uint64(_COLUMNS)):
+        columns = min(np.uint64(_COLUMNS), width - start)
+        for inner in range(len(right)):
+            for column in range(columns):
+                panel[inner, column] = right[inner, start + column]
+        for top in range(np.uint64(0), height, np.uint64(_ROWS)):
+            _multiply_tile(tile, left, top, panel)
+            for row in range(min(np.uint64(_ROWS), height - top)):
+                for column in range(columns):
+                    out[top + row, start + column] += tile[row, column]
+
+
+@intrinsic
+def _multiply_tile(_: Any, tile: Any, left: Any, top: Any, panel: Any) -> Any:
+    """tile ← left[top : top + _ROWS] @ panel, where rows past the end repeat the last.
+
+    numba has no vector type, so this one loop is written in LLVM's.
+    """
+    vector = ir.VectorType(ir.FloatType(), _COLUMNS)
+    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), _COLUMNS), None)
+
+    def generate(context: Any, code: Any, signature: Any, values: Any) -> None:
+        tile_value, left_value, top_value, panel_value = values
+        arrays = {
+            "tile": (tile, context.make_array(tile)(context, code, tile_value)),
+            "left": (left, context.make_array(left)(context, code, left_value)),
+            "panel": (panel, context.make_array(panel)(context, code, panel_value)),
+        }
+
+        def address(name: str, *indices: Any) -> Any:
+            return cgutils.get_item_pointer(context, code, *arrays[name], indices)
+
+        def whole_row(name: str, row: Any) -> Any:
+            return code.bitcast(address(name, row, cgutils.intp_t(0)), vector.as_pointer())
+
+        height, depth = cgutils.unpack_tuple(code, arrays["left"][1].shape)
+        last = code.sub(height, cgutils.intp_t(1))
+        rows = [code.add(top_value, cgutils.intp_t(row)) for row in range(_ROWS)]
+        rows = [code.select(code.icmp_signed("<", row, last), row, last) for row in rows]
+        sums = [cgutils.alloca_once_value(code, vector(None)) for _ in rows]
+        with cgutils.for_range(code, depth) as inner:
+            factors = code.load(whole_row("panel", inner.index), align=4)
+            for row, total in zip(rows, sums, strict=True):
+                entry = code.load(address("left", row, inner.index))
+                entries = code.insert_element(vector(None), entry, cgutils.intp_t(0))
+                terms = code.fmul(code.shuffle_vector(entries, entries, first_lane), factors)
+                code.store(code.fadd(code.load(total), terms), total)
+        for row, total in enumerate(sums):
+            code.store(code.load(total), whole_row("tile", cgutils.intp_t(row)), align=4)
+
+    return types.none(tile, left, top, panel), generate
