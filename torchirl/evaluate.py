@@ -12,7 +12,7 @@ from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
 from torchirl.experiment.assembly import build_setting
 from torchirl.experiment.checksums import check_unchanged, data_checksums
-from torchirl.experiment.command import plain_errors
+from torchirl.experiment.command import collect_rarely, plain_errors
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.judging import held_out_figures, judge
 from torchirl.experiment.record import figure_lines, finite, score_fields
@@ -84,6 +84,7 @@ def _parsed(change: str) -> tuple[str, Any]:
 
 
 def main() -> None:
+    collect_rarely()
     parser = argparse.ArgumentParser(prog="python -m torchirl.evaluate", description=__doc__)
     parser.add_argument("run", type=Path, help="the run's folder, which is left as it is")
     parser.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as env.test.mass=1.5")

@@ -1,5 +1,6 @@
 """The training command: python -m torchirl.train algo=robust_mce"""
 
+import gc
 import math
 import os
 import sys
@@ -20,7 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
 from torchirl.core.trainer import Status
-from torchirl.experiment.command import plain_errors
+from torchirl.experiment.command import collect_rarely, plain_errors
 from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.record import summary
 from torchirl.experiment.reports.jobs import failure_reason, job_name, save_failure
@@ -83,6 +84,7 @@ def _finish(config: Tree, folder: RunFolder) -> float | None:
 
 def _sweep_job(config: Tree, folder: RunFolder, job: HydraConf) -> float:
     """An error would end the sweep, so a job that fails returns the worst of scores instead."""
+    gc.collect()  # What the last job left; see `collect_rarely`.
     # A sweeper may ask for the same job twice at once. The second waits, and finds it done.
     with FileLock(folder.path / ".queue"):
         folder.check_free_for(config)
@@ -148,6 +150,7 @@ def _choices() -> str:
 
 
 def main() -> None:
+    collect_rarely()
     # Otherwise Hydra catches every error itself, and prints it with a traceback.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     OmegaConf.register_new_resolver("job_name", job_name, replace=True)

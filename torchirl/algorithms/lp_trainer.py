@@ -89,16 +89,16 @@ class LPTrainer(Trainer):
     def _regret_program(self, rewards: Any, box: Box | None = None) -> Work[Minimax]:
         """ROIL's program: each reward's target is the most that a consistent expert earns."""
         rewards = sparse.csr_array(rewards)
-        # Without a box a target is one plan, however many features there are.
-        planner = self._solver if self.solver == "direct" else self._columns
         targets, errors = np.zeros((2, rewards.shape[0]))
-        for row in range(len(targets)):
-            reward = rewards[row : row + 1]
-            if box is None:
-                targets[row], errors[row] = planner.support(reward.toarray()[0])
+        if box is None:
+            # A target is then one plan, however many features there are.
+            planner = self._solver if self.solver == "direct" else self._columns
+            for row, support in enumerate(planner.supports(rewards)):
+                targets[row], errors[row] = support
                 yield
-            else:
-                inner = Minimax(reward, np.zeros(1), box)
+        else:
+            for row in range(len(targets)):
+                inner = Minimax(rewards[row : row + 1], np.zeros(1), box)
                 found = yield from self._solved(inner, 0.0, 0.01 * self.tolerance * box.radius)
                 targets[row], errors[row] = -found.objective, found.gap
         return Minimax(rewards, targets, box, float(errors.max()))

@@ -1,11 +1,19 @@
-"""How the commands end when something is wrong."""
+"""What the commands share."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from torchirl.core.errors import TorchIRLError
+
+
+def collect_rarely() -> None:
+    """Full collections walk all that the imports made, for up to a third of a short command."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -22,7 +22,10 @@ _ROWS, _COLUMNS = (8, 32) if torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 @compiled
 def add_product(out: Array, left: Array, right: Array) -> None:
-    """out += left @ right"""
+    """out += left @ right, for a contiguous `out`."""
+    if out.shape[1] == 1:
+        _add_column(out.ravel(), left, right.ravel())
+        return
     panel = np.zeros((len(right), _COLUMNS), np.float32)
     tile = np.empty((_ROWS, _COLUMNS), np.float32)
     # Unsigned indices need no test for negative ones, which lets the copies use vectors too.
@@ -37,6 +40,21 @@ def add_product(out: Array, left: Array, right: Array) -> None:
             for row in range(min(np.uint64(_ROWS), height - top)):
                 for column in range(columns):
                     out[top + row, start + column] += tile[row, column]
+
+
+@compiled
+def _add_column(out: Array, left: Array, right: Array) -> None:
+    """For the last layer of a value or a reward, where a tile would be all but empty."""
+    if left.flags.c_contiguous:
+        for row in range(len(out)):
+            total = np.float32(0)
+            for inner in range(len(right)):
+                total += left[row, inner] * right[inner]
+            out[row] += total
+    else:
+        for inner in range(len(right)):
+            for row in range(len(out)):
+                out[row] += left[row, inner] * right[inner]
 
 
 @intrinsic

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +19,7 @@ _RESTARTS = 6
 
 
 class Krylov:
-    """Solves with a matrix whose rows are sorted and hold their diagonal entry.
+    """Solves with a matrix whose rows are sorted.
 
     A chain that mixes too slowly for the iteration goes to `fallback`. Such chains have little
     connection between their parts, so they factorise well.
@@ -30,120 +30,138 @@ class Krylov:
     ) -> None:
         self._matrix = matrix
         self._fallback = fallback
+        self._splits: dict[bool, Split] = {}
 
     def solve(self, rhs: Array, *, transposed: bool = False, tolerance: float = 1e-11) -> Array:
+        matrix = self._matrix.T if transposed else self._matrix
+        if transposed not in self._splits:
+            self._splits[transposed] = Split.of(matrix.tocsr())
         if rhs.ndim == 2:
             solve = partial(self.solve, transposed=transposed, tolerance=tolerance)
             return np.stack(parallel_map(solve, list(rhs.T)), axis=1)
-        matrix, diagonal = self._transposed if transposed else self._forward
         solution, residual = np.zeros(len(rhs)), np.array(rhs, dtype=float)
         goal = tolerance * np.linalg.norm(rhs)
-        rows = (matrix.indptr.view(np.uint32), matrix.indices.view(np.uint32), matrix.data)
         for _ in range(_RESTARTS):
             remaining = np.linalg.norm(residual)
             # Rounding in the solution puts a floor under the residual.
             if remaining <= goal + 1e-15 * np.linalg.norm(solution):
                 return solution
-            solution += _bicgstab((*rows, diagonal), residual, 0.3 * goal / remaining)
+            solution += _bicgstab(*self._splits[transposed], residual, 0.3 * goal / remaining)
             if not np.isfinite(solution).all():
                 break
             residual = rhs - matrix @ solution
         return self._factors.solve(rhs, transposed=transposed)
 
     @cached_property
-    def _forward(self) -> tuple[sparse.csr_array, Array]:
-        return self._matrix, _diagonal_entries(self._matrix.indptr, self._matrix.indices)
-
-    @cached_property
-    def _transposed(self) -> tuple[sparse.csr_array, Array]:
-        matrix = self._matrix.T.tocsr()
-        return matrix, _diagonal_entries(matrix.indptr, matrix.indices)
-
-    @cached_property
     def _factors(self) -> "System":
         return self._fallback(self._matrix)
 
 
-# Row starts, columns, values and the position of each diagonal entry. Unsigned indices spare the
-# compiled loops a test for negative ones.
-_Rows = tuple[Array, Array, Array, Array]
+# Row starts, columns and values. Unsigned indices spare compiled loops a test for negative ones.
+_Rows = tuple[Array, Array, Array]
+
+
+class Split(NamedTuple):
+    """The matrix as D (I + L + U), without its zeros."""
+
+    #: The diagonal of D⁻¹.
+    scale: Array
+    lower: _Rows
+    #: With its rows, and the entries of each, from last to first: the order of its sweep.
+    upper: _Rows
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        columns, starts = sparse.safely_cast_index_arrays(matrix, np.int32)
+        rows = starts.view(np.uint32), columns.view(np.uint32), matrix.data
+        with np.errstate(divide="ignore", over="ignore"):
+            scale = 1 / matrix.diagonal()
+        return cls(scale, _triangle(rows, scale, 1), _triangle(rows, scale, -1))
 
 
 @compiled
-def _diagonal_entries(starts: Array, columns: Array) -> Array:
-    entries = np.empty(len(starts) - 1, dtype=np.uint32)
-    for row in range(len(entries)):
-        entry = starts[row]
-        while columns[entry] != row:
-            entry += 1
-        entries[row] = entry
-    return entries
+def _triangle(rows: _Rows, scale: Array, direction: int) -> _Rows:
+    """The scaled entries that come before the diagonal, when the matrix is read in `direction`."""
+    starts, columns, values = rows
+    kept_starts = np.zeros(len(starts), np.uint32)
+    kept_columns, kept_values = np.empty_like(columns), np.empty_like(values)
+    size, count = len(scale), 0
+    for place in range(size):
+        row = place if direction > 0 else size - 1 - place
+        first, last = np.int64(starts[row]), np.int64(starts[row + 1]) - 1
+        for offset in range(last - first + 1):
+            entry = first + offset if direction > 0 else last - offset
+            if direction * (np.int64(columns[entry]) - row) >= 0:
+                break
+            kept_columns[count], kept_values[count] = columns[entry], values[entry] * scale[row]
+            count += values[entry] != 0
+        kept_starts[place + 1] = count
+    return kept_starts, kept_columns[:count], kept_values[:count]
 
 
 @compiled
-def _sweep_down(rows: _Rows, scale: Array, vector: Array) -> None:
-    """vector ← (I + D⁻¹L)⁻¹ vector, where `scale` is the diagonal of D⁻¹."""
-    starts, columns, values, diagonal = rows
-    for row in range(len(vector)):
-        total = 0.0
-        for entry in range(starts[row], diagonal[row]):
-            total += values[entry] * vector[columns[entry]]
-        vector[row] -= scale[row] * total
+def _less_row(total: float, rows: _Rows, place: int, vector: Array) -> float:
+    starts, columns, values = rows
+    for entry in range(starts[place], starts[place + 1]):
+        total -= values[entry] * vector[columns[entry]]
+    return total
 
 
 @compiled
-def _sweep_up(rows: _Rows, scale: Array, vector: Array, out: Array) -> None:
-    """out ← (I + D⁻¹U)⁻¹ vector."""
-    starts, columns, values, diagonal = rows
-    for row in range(len(vector) - 1, -1, -1):
-        total = 0.0
-        for entry in range(np.uint32(diagonal[row] + 1), starts[row + 1]):
-            total += values[entry] * out[columns[entry]]
-        out[row] = vector[row] - scale[row] * total
+def _sweep_up(upper: _Rows, vector: Array, out: Array) -> None:
+    """out ← (I + U)⁻¹ vector."""
+    for place in range(len(vector)):
+        row = np.uint64(len(vector) - 1 - place)
+        out[row] = _less_row(vector[row], upper, place, out)
 
 
 @compiled
-def _preconditioned(rows: _Rows, scale: Array, vector: Array, work: Array, out: Array) -> None:
+def preconditioned(lower: _Rows, upper: _Rows, vector: Array, work: Array, out: Array) -> None:
     """The matrix between its two sweeps, for the price of one product (Eisenstat's trick)."""
-    _sweep_up(rows, scale, vector, work)
+    _sweep_up(upper, vector, work)
     for row in range(len(vector)):
-        out[row] = vector[row] - work[row]
-    _sweep_down(rows, scale, out)
-    out += work
+        # `work` holds the sweep down in the rows behind, and the sweep up in those ahead.
+        swept_up = work[row]
+        work[row] = _less_row(vector[row] - swept_up, lower, row, work)
+        out[row] = work[row] + swept_up
 
 
 @compiled
-def _bicgstab(rows: _Rows, rhs: Array, tolerance: float) -> Array:
+def _bicgstab(scale: Array, lower: _Rows, upper: _Rows, rhs: Array, tolerance: float) -> Array:
+    """Each pass over the vectors also takes the inner products that come next."""
     size = len(rhs)
-    scale = 1 / rows[2][rows[3]]
-    residual = rhs * scale
-    _sweep_down(rows, scale, residual)
-    goal = tolerance**2 * (residual @ residual)
-    # The usual shadow vector, the first residual, breaks down when that is sparse.
-    shadow = np.empty(size)
+    residual, shadow = np.empty(size), np.empty(size)
+    square = overlap = 0.0
     for row in range(size):
+        residual[row] = _less_row(rhs[row] * scale[row], lower, row, residual)
+        # The usual shadow vector, the first residual, breaks down when that is sparse.
         shadow[row] = (row * 2654435761) % 1021 - 400.0
+        square += residual[row] ** 2
+        overlap += shadow[row] * residual[row]
+    goal = tolerance**2 * square
     direction, solution = residual.copy(), np.zeros(size)
     image, smoothed, work = np.empty(size), np.empty(size), np.empty(size)
-    overlap = shadow @ residual
     for _ in range(_ITERATIONS):
-        _preconditioned(rows, scale, direction, work, image)
-        length = overlap / (shadow @ image)
+        preconditioned(lower, upper, direction, work, image)
+        length, square = overlap / (shadow @ image), 0.0
         for row in range(size):
             solution[row] += length * direction[row]
             residual[row] -= length * image[row]
-        if not residual @ residual > goal:
+            square += residual[row] ** 2
+        if not square > goal:
             break
-        _preconditioned(rows, scale, residual, work, smoothed)
+        preconditioned(lower, upper, residual, work, smoothed)
         weight = (smoothed @ residual) / (smoothed @ smoothed)
+        previous, square, overlap = overlap, 0.0, 0.0
         for row in range(size):
             solution[row] += weight * residual[row]
             residual[row] -= weight * smoothed[row]
-        previous, overlap = overlap, shadow @ residual
-        if not residual @ residual > goal or overlap == 0:
+            square += residual[row] ** 2
+            overlap += shadow[row] * residual[row]
+        if not square > goal or overlap == 0:
             break
         momentum = overlap / previous * length / weight
         for row in range(size):
             direction[row] = residual[row] + momentum * (direction[row] - weight * image[row])
-    _sweep_up(rows, scale, solution, work)
+    _sweep_up(upper, solution, work)
     return work

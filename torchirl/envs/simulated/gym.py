@@ -113,7 +113,7 @@ class GymEnv(Env):
 
 def _threads_for(copies: list[gymnasium.Env]) -> int:
     """MuJoCo releases the GIL for most of a step. Users' own code need not be safe in threads."""
-    env = copies[0]
+    env: Any = copies[0]
     while type(env) in (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing):
         env = env.env
     is_mujoco = type(env).__module__.startswith("gymnasium.envs.mujoco.")

@@ -1,10 +1,12 @@
 """Column generation: a small LP mixes known policies, and planning on its duals finds the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
+from scipy import sparse
 
 from torchirl.core.arrays import Array, Tree
 from torchirl.tabular.lp.journal import Journal, Work
@@ -14,6 +16,10 @@ from torchirl.tabular.lp.oracle import Oracle
 # Planning starts from a recent policy, if its reward has at least this cosine with the new one.
 _SIMILAR = 0.5
 _RECENT = 256
+# Plans of one group cannot start from each other. Its size is fixed, so the cores change no result.
+_GROUP = 4
+# A smaller plan is mostly Python, which threads cannot share.
+_FEWEST_PAIRS_TO_SHARE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +42,37 @@ class Columns:
 
     def plan(self, weights: Array) -> Column:
         """Add the best policy for the reward Φw."""
-        direction = weights * self.oracle.feature_sizes
-        direction /= np.linalg.norm(direction) or 1.0
-        self._columns.append(Column(**self.journal.recall(self._plan, weights, direction)))
-        self._directions = np.vstack([self._directions, direction])[-_RECENT:]
-        return self._columns[-1]
+        return next(self.plan_each([weights]))
+
+    def plan_each(self, rewards: Iterable[Array]) -> Iterator[Column]:
+        """The same for many. Those of a large model are planned a few at once, on every core."""
+        size = _GROUP if self.oracle.mdp.available.size >= _FEWEST_PAIRS_TO_SHARE else 1
+        waiting = iter(rewards)
+        while group := list(islice(waiting, size)):
+            columns = [Column(**found) for found in self.journal.recall_each(self._plan, group)]
+            self._columns += columns
+            self._directions = np.vstack([self._directions, *map(self._direction, group)])[
+                -_RECENT:
+            ]
+            yield from columns
 
     def optima(self, rewards: Array) -> Work[Array]:
         """(J,) the greatest return under each row of weights."""
-        optima = np.empty(len(rewards))
-        for row, weights in enumerate(rewards):
-            optima[row] = self.plan(weights).bound
+        optima = []
+        for column in self.plan_each(rewards):
+            optima.append(column.bound)
             yield
-        return optima
+        return np.array(optima)
 
     def policy(self, column: Column) -> Array:
         return self.oracle.policies.policy(column.actions, column.banded_rows)
 
-    def support(self, weights: Array) -> tuple[float, float]:
-        """The greatest return under the reward Φw, and how far it may fall short."""
-        column = self.plan(weights)
-        attained = float(weights @ column.features)
-        return attained, max(column.bound - attained, 0.0)
+    def supports(self, rewards: sparse.csr_array) -> Iterator[tuple[float, float]]:
+        """The greatest return under each row of weights, and how far it may fall short."""
+        dense = (row.toarray() for row in rewards)
+        for weights, column in zip(rewards, self.plan_each(dense), strict=True):
+            attained = float(weights @ column.features)
+            yield attained, max(column.bound - attained, 0.0)
 
     def solve(self, problem: Minimax, relative: float, absolute: float = 0.0) -> Iterator[Solution]:
         """One solution a column, until the gap is within tolerance or no column improves.
@@ -90,8 +105,12 @@ class Columns:
             known = np.vstack([known, column.features])
             master.add_variables(known[-1:], one[None])
 
-    def _plan(self, weights: Array, direction: Array) -> Tree:
-        oracle, cosines, guess = self.oracle, self._directions @ direction, None
+    def _direction(self, weights: Array) -> Array:
+        direction = weights * self.oracle.feature_sizes
+        return direction / (np.linalg.norm(direction) or 1.0)
+
+    def _plan(self, weights: Array) -> Tree:
+        oracle, cosines, guess = self.oracle, self._directions @ self._direction(weights), None
         if cosines.max(initial=0) >= _SIMILAR:
             guess = self.policy(self._columns[cosines.argmax() - len(cosines)])
         actions, rows, bound = oracle.maximise(oracle.mdp.features.reward(weights), guess)

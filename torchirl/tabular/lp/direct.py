@@ -31,10 +31,11 @@ class Direct:
         self._oracle, self._journal = oracle, journal
         self._pairs = np.flatnonzero(oracle.policies.allowed)
 
-    def support(self, weights: Array) -> tuple[float, float]:
-        """The greatest return under the reward Φw, and how far it may fall short."""
-        solution = next(self.solve(Minimax(sparse.csr_array(weights[None]), np.zeros(1))))
-        return -solution.objective, solution.gap
+    def supports(self, rewards: sparse.csr_array) -> Iterator[tuple[float, float]]:
+        """The greatest return under each row of weights, and how far it may fall short."""
+        for row in range(rewards.shape[0]):
+            solution = next(self.solve(Minimax(rewards[row : row + 1], np.zeros(1))))
+            yield -solution.objective, solution.gap
 
     def solve(self, problem: Minimax, *_tolerances: float) -> Iterator[Solution]:
         """One solution, as exact as HiGHS makes it."""

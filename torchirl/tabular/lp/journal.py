@@ -1,9 +1,10 @@
 """Stopping and resuming work that is written as a generator."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from torchirl.core.arrays import Tree
+from torchirl.core.threads import parallel_map
 
 Outcome = TypeVar("Outcome")
 #: Work that yields after each costly step, and returns its outcome.
@@ -22,7 +23,11 @@ class Journal:
         self._position = 0
 
     def recall(self, compute: Callable[..., Tree], *arguments: object) -> Tree:
-        if self._position == len(self.entries):
-            self.entries.append(compute(*arguments))
-        self._position += 1
-        return self.entries[self._position - 1]
+        return self.recall_each(lambda _: compute(*arguments), [None])[0]
+
+    def recall_each(self, compute: Callable[[Any], Tree], items: Sequence[Any]) -> list[Tree]:
+        """For steps that do not depend on each other, and so can run at once."""
+        start, known = self._position, len(self.entries) - self._position
+        self.entries += parallel_map(compute, items[known:])
+        self._position += len(items)
+        return self.entries[start : self._position]

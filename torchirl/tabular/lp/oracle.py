@@ -37,12 +37,7 @@ def single_use_systems(mdp: TabularMDP) -> SystemOf:
     from torchirl.tabular.krylov import Krylov  # Compiled, so slow to import.
 
     def iterative(policy: Array) -> System:
-        matrix = systems.matrix(policy)
-        # Actions that are never taken leave zeros. A discount keeps them off the diagonal.
-        if mdp.discount < 1 and 2 * np.count_nonzero(matrix.data) < matrix.nnz:
-            matrix = matrix.copy()
-            matrix.eliminate_zeros()
-        return Krylov(matrix, fallback=SparseLU)
+        return Krylov(systems.matrix(policy), fallback=SparseLU)
 
     # The first solve loads the compiled code, which belongs to start-up and not to training.
     iterative(0 * mdp.uniform_policy).solve(mdp.start)
