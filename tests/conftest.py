@@ -36,3 +36,9 @@ def train(command, tmp_path):
         return json.loads((tmp_path / folder / "result.json").read_text())
 
     return run
+
+
+@pytest.fixture
+def cores(monkeypatch):
+    """Sets how many cores there seem to be."""
+    return lambda count: monkeypatch.setattr("torchirl.core.threads.usable_cores", lambda: count)

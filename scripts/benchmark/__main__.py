@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmark.runner import Bench, MeasurementError
-from benchmark.sections import all_algorithms, imitating, limits, mce, rl, rust, scale
+from benchmark.sections import all_algorithms, cores, imitating, limits, mce, rl, rust, scale
 
 SECTIONS = {
     **{algo: partial(imitating.report, algo=algo) for algo in ("gail", "airl", "bc")},
@@ -19,6 +19,7 @@ SECTIONS = {
     "mce": mce.report,
     "rust": rust.report,
     "scale": scale.report,
+    "cores": cores.report,
     "all_algorithms": all_algorithms.report,
     "limits": limits.report,
 }
@@ -55,9 +56,6 @@ def processor():
 def main():
     settings = vars(parse_options())
     names, threads, failed = settings.pop("sections") or SECTIONS, settings["threads"], []
-    if hasattr(os, "sched_setaffinity"):
-        # Children inherit this. JAX has no setting that limits all of its threads.
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
     print(
         f"# Benchmark\n\n{processor()}, {os.cpu_count()} cores, {threads} in use; Python "
         f"{platform.python_version()}. Medians, in {'CPU' if threads == 1 else 'wall-clock'} "

@@ -49,6 +49,9 @@ class Bench:
         command = [python, "-m", module, *arguments]
         with TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
             with subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log) as p:
+                if hasattr(os, "sched_setaffinity"):
+                    # JAX has no setting that limits all of its threads.
+                    os.sched_setaffinity(p.pid, sorted(os.sched_getaffinity(0))[-self.threads :])
                 _, status, usage = os.wait4(p.pid, 0)
             elapsed = time.time() - launched
             if status:

@@ -59,6 +59,21 @@ def test_a_run_that_is_stopped_and_resumed_equals_an_unbroken_one(make, grid, tm
         assert getattr(resumed, name) == getattr(unbroken, name)
 
 
+@pytest.mark.parametrize("make", [ti.ROIL, partial(ti.ROILC, candidates=6)])
+def test_neither_a_second_core_nor_a_stop_within_a_group_of_plans_changes_a_result(make, cores):
+    task = ti.color_grid(size=72)
+    problem = task.env, task.demonstrate(samples=300)
+    cores(1)
+    alone = make(*problem).train()
+    cores(2)
+    stopped, resumed = make(*problem), make(*problem)
+    stopped.train(lambda _: stopped.iterations == 2)
+    resumed.load_state_dict(stopped.state_dict())
+    shared = resumed.train()
+    assert (shared.status, shared.iterations) == ("optimal", alone.iterations)
+    np.testing.assert_array_equal(shared.policy.probabilities, alone.policy.probabilities)
+
+
 def test_a_solver_failure_is_named_and_training_can_go_on(grid, monkeypatch):
     trainer = ti.ROIL(*grid)
     with monkeypatch.context() as patch:

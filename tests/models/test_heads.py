@@ -28,7 +28,8 @@ def test_choices_are_drawn_as_often_as_their_probabilities_say():
     actions = head.to_actions(draws).numpy()
     assert set(actions[:, 0]) == {10, 11}
     assert_allclose((actions == [11, 0]).mean(axis=0), 0.7311, atol=0.01)
-    assert head.log_prob(outputs, draws).exp().max().item() == pytest.approx(0.7311**2, abs=1e-3)
+    log_probs, _ = head.log_prob(outputs, draws)
+    assert log_probs.exp().max().item() == pytest.approx(0.7311**2, abs=1e-3)
 
 
 def test_flat_adam_follows_torchs_own():
@@ -37,7 +38,8 @@ def test_flat_adam_follows_torchs_own():
     theirs.load_state_dict(ours.state_dict())
     flat, reference = FlatAdam(ours), torch.optim.Adam(theirs.parameters(), 0.05)
     for _ in range(20):
-        flat.descend(ours(inputs).square().sum(), 0.05)
+        ours(inputs).square().sum().backward()
+        flat.step(0.05)
         reference.zero_grad()
         theirs(inputs).square().sum().backward()
         reference.step()

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -6,11 +8,13 @@ from numpy.testing import assert_allclose
 import torchirl as ti
 from tests.toys import Cue
 from torchirl.core.spaces import Box, Discrete
+from torchirl.models.adam import FlatAdam
 from torchirl.models.policy import NeuralPolicy
 from torchirl.rl.batch import Batch
 from torchirl.rl.collector import Collector
 from torchirl.rl.learner import Rival, Role
-from torchirl.rl.ppo import advantages_and_returns
+from torchirl.rl.ppo import advantages_and_returns, surrogate_slopes
+from torchirl.rl.twin_critics import TwinCritics
 
 LINE = Box(np.array([-9.0]), np.array([9.0]))
 TWO_WAYS = Discrete(np.array(2), np.array(0))
@@ -97,3 +101,38 @@ def test_rl_solves_its_task(task, learner):
         for seed in range(2)
     ]
     assert min(scores) > 0.85
+
+
+def test_ppos_slopes_are_those_of_the_clipped_surrogate():
+    log_ratios, advantages = torch.tensor(np.random.default_rng(0).normal(0, 0.3, (2, 200)))
+    ratios = log_ratios.requires_grad_().exp()
+    (-torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages).mean()).backward()
+    assert_allclose(surrogate_slopes(log_ratios.detach(), advantages, 0.2), log_ratios.grad)
+
+
+@pytest.mark.parametrize("actions", [LINE, TWO_WAYS])
+def test_the_twin_critics_gradients_are_autograds(actions):
+    rng = np.random.default_rng(0)
+    policy = NeuralPolicy(LINE, actions, [], rng)
+    critics = TwinCritics(policy, ti.SAC(hidden=[8]), rng)
+    reference = copy.deepcopy(critics)
+    FlatAdam(critics)
+    inputs, targets, *columns = torch.tensor(rng.normal(size=(2 + policy.head.width, 30))).float()
+    inputs, codes = inputs[:, None], torch.stack(columns, dim=1).requires_grad_()
+    values = torch.stack(
+        [
+            twin(torch.cat([inputs, codes], 1))[:, 0]
+            if actions is LINE
+            else (twin(inputs) * codes).sum(1)
+            for twin in reference.twins
+        ]
+    )
+    (by_codes,) = torch.autograd.grad(values.amin(0).sum(), codes, retain_graph=True)
+    (values - targets).square().mean().backward()
+    with torch.no_grad():
+        lower, slopes = critics.climb(inputs, codes)
+        critics.add_error_gradient(inputs, codes, targets)
+    assert_allclose(lower, values.detach().amin(0), atol=1e-5)
+    assert_allclose(slopes, by_codes, atol=1e-5)
+    for ours, theirs in zip(critics.parameters(), reference.parameters(), strict=True):
+        assert_allclose(ours.grad, theirs.grad, atol=1e-4)

@@ -1,7 +1,7 @@
 # A fall comes long after the misstep, so credit must reach far back.
-steps: 300000
-envs: 16
-rollout: 128
+steps: 600000
+envs: 32
+rollout: 64
 minibatch: 256
 learning_rate: 0.0015
 discount: 0.99

@@ -1,6 +1,7 @@
 """The seconds that every job reports."""
 
 import os
+import threading
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ class Phases:
 
     @contextmanager
     def __call__(self, name):
-        """A context manager, or a decorator."""
+        """A context manager, or a decorator. Only the main thread moves between phases."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
         self.totals()
         self._open.append(name)
         try:

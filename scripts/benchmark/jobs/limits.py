@@ -8,6 +8,7 @@ import torch
 
 import torchirl as ti
 from benchmark.jobs.clock import timed
+from torchirl.tabular.krylov import Split, preconditioned
 
 # Of each side, in one of the discriminator's steps.
 _DISCRIMINATOR_ROWS = 128
@@ -43,6 +44,15 @@ def gail(path, seed):
     return {"seconds": seconds, "work": playing + judging}
 
 
+def sac(settings, seed):
+    """Only the square products count: 16 an update, of which the critics' training takes 6."""
+    trainer = ti.RL(ti.pendulum().env, rl=ti.SAC(**settings, steps=1500), seed=seed)
+    trainer.step()
+    seconds, result = timed(trainer.train)
+    flops = 16 * 2 * settings["minibatch"] * settings["hidden"][0] ** 2
+    return {"seconds": seconds, "work": (result.iterations - 1) * flops}
+
+
 def sweeps(env, size, seed):
     """The bytes are the least possible: each input read once, and each output written once."""
     task = getattr(ti, env)(size=size)
@@ -51,7 +61,11 @@ def sweeps(env, size, seed):
     product = sum(
         x.nbytes for x in (matrix.data, matrix.indices, matrix.indptr, plan.value, plan.q)
     )
+    _, lower, upper = Split.of(planner.systems.matrix(plan.mix))
+    vectors = np.ones((3, mdp.n_states))
     return {
+        "solver_seconds": _typical_seconds(lambda: preconditioned(lower, upper, *vectors)),
+        "solver_bytes": sum(x.nbytes for x in (*lower, *upper, *vectors[:2])),
         "product_seconds": _typical_seconds(lambda: mdp.expected_next(plan.value)),
         "product_bytes": product,
         # From the solution, planning is one backup. It also reads a reward, and writes a policy.
@@ -61,12 +75,14 @@ def sweeps(env, size, seed):
 
 
 def _multiply_rate(rows, width):
-    """torch and NumPy ship different BLAS libraries, and the faster depends on the processor."""
+    """The best of MKL, OpenBLAS and oneDNN. Which that is depends on the processor."""
     left, right, out = torch.rand(rows, width), torch.rand(width, width), torch.empty(rows, width)
     products = [
         partial(torch.mm, left, right, out=out),
         partial(np.matmul, left.numpy(), right.numpy(), out=out.numpy()),
     ]
+    if torch.backends.mkldnn.is_available():
+        products.append(partial(torch.nn.functional.linear, left.to_mkldnn(), right.to_mkldnn()))
     flops = 2 * rows * width**2
     return flops / min(_typical_seconds(product, 1 + 10**9 // flops) for product in products)
 

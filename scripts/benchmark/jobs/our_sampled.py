@@ -33,10 +33,10 @@ def learner_settings(learner, changes):
     return {"settings": asdict(settings), "random_steps": settings.envs * settings.probe}
 
 
-def reinforce(learner, settings, random_steps, steps, seed):
+def reinforce(learner, settings, random_steps, steps, is_batched, seed):
     def build():
         rl = getattr(ti, learner)(**settings | {"steps": random_steps + steps})
-        return ti.RL(GymEnv("Pendulum-v1"), rl=rl, seed=seed)
+        return ti.RL(ti.pendulum().env if is_batched else GymEnv("Pendulum-v1"), rl=rl, seed=seed)
 
     build().step()
     seconds, result = timed(lambda: build().train())

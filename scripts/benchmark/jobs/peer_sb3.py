@@ -1,22 +1,44 @@
 """Stable-Baselines3's PPO and SAC, at settings given by our names."""
 
 import gymnasium
+import numpy as np
 import stable_baselines3
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from benchmark.jobs.clock import timed
-from benchmark.jobs.pendulum import mean_return
+from benchmark.jobs.pendulum import STEPS, advance, draw_starts, mean_return, observe
 
 
 def pendulums(count):
     return DummyVecEnv([lambda: gymnasium.make("Pendulum-v1", disable_env_checker=True)] * count)
 
 
+class BatchedPendulums(DummyVecEnv):
+    """As cheap to step as our own. Gymnasium's copies only describe the spaces."""
+
+    def __init__(self, count, seed):
+        super().__init__([lambda: gymnasium.make("Pendulum-v1")] * count)
+        self._rng = np.random.default_rng(seed)
+
+    def reset(self):
+        self._state, self._clock = draw_starts(self.num_envs, self._rng), 0
+        return observe(*self._state)
+
+    def step_wait(self):
+        *self._state, rewards = advance(*self._state, self.actions)
+        self._clock += 1
+        seen, ended = observe(*self._state), np.full(self.num_envs, self._clock == STEPS)
+        if not ended[0]:
+            return seen, rewards, ended, [{}] * self.num_envs
+        infos = [{"terminal_observation": last, "TimeLimit.truncated": True} for last in seen]
+        return self.reset(), rewards, ended, infos
+
+
 def policy_return(policy):
     return mean_return(lambda seen: policy.predict(seen, deterministic=True)[0])
 
 
-def reinforce(learner, settings, random_steps, steps, seed):
+def reinforce(learner, settings, random_steps, steps, is_batched, seed):
     """Both learning rates fall as ours do. PPO's rewards are scaled, as ours are."""
     rate, batch = settings["learning_rate"], settings["envs"] * settings["rollout"]
     if learner == "PPO":
@@ -40,7 +62,9 @@ def reinforce(learner, settings, random_steps, steps, seed):
         }
 
     def train(steps):
-        env = pendulums(settings["envs"])
+        env = (
+            BatchedPendulums(settings["envs"], seed) if is_batched else pendulums(settings["envs"])
+        )
         if learner == "PPO":
             env = VecNormalize(env, norm_obs=False, gamma=settings["discount"])
         model = getattr(stable_baselines3, learner)(

@@ -1,25 +1,37 @@
-"""One judge of Pendulum policies for both sides, built on neither."""
+"""Pendulum, and one judge of its policies for both sides, built on neither."""
 
 import numpy as np
 
 from benchmark.jobs.race import race
 
-_EPISODES, _STEPS = 200, 200
+_EPISODES, STEPS = 200, 200
 _GOAL, _STREAK = 0.95, 3
 
 
+def draw_starts(count, rng):
+    """Angles and spins, as in Gymnasium's Pendulum-v1."""
+    return rng.uniform((-np.pi, -1), (np.pi, 1), (count, 2)).T
+
+
+def observe(angle, spin):
+    return np.stack([np.cos(angle), np.sin(angle), spin], axis=1, dtype=np.float32)
+
+
+def advance(angle, spin, actions):
+    """The next angles and spins, and the rewards."""
+    torque, lean = actions[:, 0].clip(-2, 2), (angle + np.pi) % (2 * np.pi) - np.pi
+    rewards = -(lean**2 + 0.1 * spin**2 + 0.001 * torque**2)
+    spin = (spin + 0.05 * (15 * np.sin(angle) + 3 * torque)).clip(-8, 8)
+    return angle + 0.05 * spin, spin, rewards
+
+
 def mean_return(act):
-    """Of Gymnasium's Pendulum-v1, always from the same starts. `act` takes a batch."""
-    angle, spin = np.random.default_rng(0).uniform((-np.pi, -1), (np.pi, 1), (_EPISODES, 2)).T
-    cost = 0.0
-    for _ in range(_STEPS):
-        seen = np.stack([np.cos(angle), np.sin(angle), spin], axis=1, dtype=np.float32)
-        torque = act(seen)[:, 0].clip(-2, 2)
-        lean = (angle + np.pi) % (2 * np.pi) - np.pi
-        cost += np.mean(lean**2 + 0.1 * spin**2 + 0.001 * torque**2)
-        spin = (spin + 0.05 * (15 * np.sin(angle) + 3 * torque)).clip(-8, 8)
-        angle = angle + 0.05 * spin
-    return -float(cost)
+    """Always from the same starts. `act` takes a batch."""
+    (angle, spin), total = draw_starts(_EPISODES, np.random.default_rng(0)), 0.0
+    for _ in range(STEPS):
+        angle, spin, rewards = advance(angle, spin, act(observe(angle, spin)))
+        total += rewards.mean()
+    return float(total)
 
 
 def race_to_expert(train, path, **rules):

@@ -1,4 +1,4 @@
-"""A whole run of ours, split into start-up, building, fitting, scoring and writing."""
+"""A whole run of ours, split into start-up, building, fitting, scoring, writing and drawing."""
 
 import importlib
 import sys
@@ -7,7 +7,18 @@ from benchmark.jobs.clock import Phases
 
 phase = Phases("start_up")
 # Imports are lazy, so they happen in every phase. Each one of a new module passes through here.
-importlib._bootstrap._find_and_load = phase("start_up")(importlib._bootstrap._find_and_load)
+_load = phase("start_up")(importlib._bootstrap._find_and_load)
+
+
+def _load_on_the_clock(name, *arguments):
+    """Loading compiled code is start-up too, and numba does that at a function's first call."""
+    module = _load(name, *arguments)
+    if name == "numba.core.dispatcher":
+        module.Dispatcher.compile = phase("start_up")(module.Dispatcher.compile)
+    return module
+
+
+importlib._bootstrap._find_and_load = _load_on_the_clock
 
 
 def command(overrides, seed):
@@ -28,6 +39,7 @@ def command(overrides, seed):
     run.build_trainer = build_timed_trainer
     run.build_setting = phase("building")(run.build_setting)
     run.judge = phase("scoring")(run.judge)
+    run._draw = phase("picture")(run._draw)
     run.run = phase("writing")(run_and_keep)
     sys.argv[1:] = [*overrides, f"seed={seed}", "hydra.run.dir=files"]
     importlib.import_module("torchirl.train").main()

@@ -9,7 +9,7 @@ from benchmark.tables import heading, row
 
 ALLOWANCE = 2
 NOTE = """Each algorithm with its defaults, on a small and a large input. Seconds are those of the
-    whole process, and start-up is the interpreter, Hydra and all imports."""
+    whole process, and start-up is the interpreter, Hydra, all imports and loading compiled code."""
 
 
 class Input(NamedTuple):

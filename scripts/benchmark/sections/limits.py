@@ -2,9 +2,15 @@
 
 from math import isqrt
 
+from benchmark.sections.rl import SB3_SAC
 from benchmark.tables import heading, row
 
 ALLOWANCE, STATES = 10, 500_000
+SWEEPS = {
+    "solver": "The solver's two Gauss-Seidel sweeps",
+    "product": "Expected next values",
+    "backup": "Soft Bellman backup",
+}
 NOTE = """Networks against the float32 matrix-multiply rate, and the planner's sweeps against memory
     bandwidth. Only necessary work counts, so temporary arrays and repeated passes lower the share.
     A model that fits in the cache can pass 100%."""
@@ -18,10 +24,13 @@ def report(bench):
     for size, limit in (("large", "large matrices"), ("small", "a minibatch's matrices")):
         name = f"GAIL on Pendulum, against {limit}"
         _show(name, gail["work"], gail["seconds"], machine[size], "GFLOP/s", gail["runs"])
+    sac = bench.medians("limits.sac", allowance=ALLOWANCE, settings=SB3_SAC)
+    name = "SAC with 256 × 256 networks, against large matrices"
+    _show(name, sac["work"], sac["seconds"], machine["large"], "GFLOP/s", sac["runs"])
     states = min(STATES, bench.max_states)
     for env, size in (("two_danger", isqrt(states)), ("random_mdp", states)):
         run = bench.medians("limits.sweeps", allowance=ALLOWANCE, env=env, size=size)
-        for key, sweep in (("product", "Expected next values"), ("backup", "Soft Bellman backup")):
+        for key, sweep in SWEEPS.items():
             name, work = f"{sweep}, `{env}`, about {states:,} states", run[f"{key}_bytes"]
             _show(name, work, run[f"{key}_seconds"], machine["bandwidth"], "GB/s", run["runs"])
 

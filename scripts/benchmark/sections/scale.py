@@ -4,8 +4,8 @@ from benchmark.tables import heading, row
 
 ALLOWANCE = 20
 NOTE = """The training command. The fit includes building the trainer and its result, and growth is
-    over the row above. The rest is building the model and sampling, scoring and writing.
-    Start-up is the interpreter, Hydra and all imports."""
+    over the row above. The rest is building the model and sampling, scoring and writing results.
+    Start-up is the interpreter, Hydra, all imports and loading compiled code."""
 GRID_SIDES = {10**4: 100, 316**2: 316, 10**6: 1000}
 CASES = [
     ("algo=robust_mce reward=linear env=two_danger", GRID_SIDES),
@@ -19,7 +19,17 @@ REST = ("building", "scoring", "writing")
 
 
 def report(bench):
-    columns = ["Fit", "Growth", "Rest", *map(str.title, REST), "Start-up", "MB", "Score", "Status"]
+    columns = [
+        "Fit",
+        "Growth",
+        "Rest",
+        *map(str.title, REST),
+        "Picture",
+        "Start-up",
+        "MB",
+        "Score",
+        "Status",
+    ]
     heading(NOTE, "Command", "States", *columns, "Runs")
     for command, sizes in CASES:
         before = None
@@ -30,5 +40,7 @@ def report(bench):
             run = bench.medians("whole_run.command", allowance=ALLOWANCE, overrides=overrides)
             growth, before = before and run["fit"] / before, run["fit"]
             rest = [run[name] for name in REST]
-            others = (run[key] for key in ("start_up", "megabytes", "score", "status", "runs"))
+            others = (
+                run[key] for key in ("picture", "start_up", "megabytes", "score", "status", "runs")
+            )
             row(f"`{command}`", states, run["fit"], growth, sum(rest), *rest, *others)

@@ -43,3 +43,11 @@ def test_the_expert_serves_any_dynamics_whose_observations_it_can_read(with_mujo
 def test_bad_settings_are_named(with_mujoco, settings, named):
     with pytest.raises(ti.InputError, match=named):
         ti.hopper(**settings)
+
+
+def test_two_cores_give_the_same_steps_as_one(with_mujoco, cores):
+    task, runs = ti.hopper(time_limit=20), []
+    for count in (1, 2):
+        cores(count)
+        runs.append(task.demonstrate(episodes=16).observations)
+    np.testing.assert_array_equal(*runs)
