@@ -62,7 +62,7 @@ def main():
         "seconds. Memory is the peak of the whole process."
     )
     with TemporaryDirectory() as scratch:
-        bench = Bench(scratch=Path(scratch), **settings)
+        bench = Bench(scratch=Path(scratch), by_wall_clock=threads > 1, **settings)
         for name in names:
             print(f"\n## {name}", flush=True)
             started = time.monotonic()

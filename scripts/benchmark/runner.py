@@ -32,6 +32,8 @@ class Bench:
     max_states: int
     full: bool
     scratch: Path
+    #: CPU seconds survive a busy machine, but would hide the gain from threads.
+    by_wall_clock: bool
 
     def job(self, name, *, peer=None, **arguments):
         """The figures of `name`, a function in `jobs` such as "ours.imitate"."""
@@ -44,6 +46,7 @@ class Bench:
             **os.environ,
             **dict.fromkeys([*_THREAD_LIMITS, "POLARS_MAX_THREADS"], str(self.threads)),
             "PYTHONPATH": str(ROOT / "scripts"),
+            "BENCH_CLOCK": "wall" if self.by_wall_clock else "cpu",
             "BENCH_LAUNCHED": str(launched := time.time()),
         }
         command = [python, "-m", module, *arguments]
@@ -58,7 +61,7 @@ class Bench:
                 log.seek(0)
                 raise MeasurementError(f"{' '.join(arguments)} failed:\n{log.read()[-3000:]}")
             figures = json.loads(Path(folder, "run/result.json").read_text())
-        whole = usage.ru_utime + usage.ru_stime if self.threads == 1 else elapsed
+        whole = elapsed if self.by_wall_clock else usage.ru_utime + usage.ru_stime
         return {**figures, "whole": whole, "megabytes": usage.ru_maxrss / _RSS_A_MEGABYTE}
 
     def medians(self, name, *, allowance=math.inf, **arguments):

@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import torchirl as ti
+from tests.toys import short_ppo, short_sac
+from torchirl.models.adam import FlatAdam
 
 
 @pytest.mark.parametrize(
@@ -62,3 +66,27 @@ def test_a_what_if_on_a_model_estimated_from_the_log(train, tmp_path):
     train("algo=mce", "env.features=1.csv", *common, folder="fit")
     train("algo=rl", "env.features=2.csv", "reward=saved", "reward.run=fit", *common)
     assert ti.load_policy(tmp_path / "run").probabilities[0, 0] == pytest.approx(0.1, abs=1e-4)
+
+
+@pytest.mark.parametrize("learner", [short_ppo, short_sac])
+def test_frozen_parts_of_a_starting_policy_stay_as_they_are(learner):
+    env = ti.pendulum().env
+    start = ti.RL(env, rl=learner()).train().policy
+    start.network.weight_1.requires_grad_(False)
+    start.head.log_std.requires_grad_(False)
+    trained = ti.RL(env, rl=learner(), start=start).train().policy
+    assert trained.network.weight_1.equal(start.network.weight_1)
+    assert trained.head.log_std.equal(start.head.log_std)
+    assert not trained.network.weight_2.equal(start.network.weight_2)
+
+
+def test_going_back_after_ctrl_c_within_an_update_is_exact(monkeypatch):
+    unbroken, trainer = (ti.RL(ti.pendulum().env, rl=short_sac()) for _ in range(2))
+    trainer.step()
+    saved = trainer.state_dict()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(FlatAdam, "step", Mock(side_effect=KeyboardInterrupt))
+        trainer.step()
+    trainer.load_state_dict(saved)
+    seen = np.eye(3)
+    np.testing.assert_array_equal(*(each.train().policy.act(seen) for each in (unbroken, trainer)))

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 from torchirl.core.spaces import Box, Discrete
 from torchirl.models.adam import FlatAdam
 from torchirl.models.heads import CategoricalHead, GaussianHead
+from torchirl.models.kernels import add_product
 from torchirl.models.mlp import Perceptron
 from torchirl.models.passes import add_roughness_gradient, forward_pass, outputs_of
-from torchirl.models.products import add_product
 
 HEADS = [
     lambda: GaussianHead(Box(np.array([2.0, -np.inf, -1]), np.array([10.0, np.inf, 1]))),

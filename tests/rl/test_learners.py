@@ -130,7 +130,7 @@ def test_the_twin_critics_gradients_are_autograds(actions):
     (by_codes,) = torch.autograd.grad(values.amin(0).sum(), codes, retain_graph=True)
     (values - targets).square().mean().backward()
     with torch.no_grad():
-        lower, slopes = critics.climb(inputs, codes)
+        lower, slopes = critics.value_and_slopes(inputs, codes)
         critics.add_error_gradient(inputs, codes, targets)
     assert_allclose(lower, values.detach().amin(0), atol=1e-5)
     assert_allclose(slopes, by_codes, atol=1e-5)

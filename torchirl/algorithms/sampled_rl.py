@@ -15,6 +15,7 @@ from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.trainer import Metrics
 from torchirl.models.policy import NeuralPolicy
 from torchirl.models.reward import NeuralReward
+from torchirl.models.weights import load_weights, weights_of
 from torchirl.rl.batch import Batch, Rewards, model_rewards
 
 
@@ -39,6 +40,22 @@ class SampledRL(SampledTrainer):
         return FixedReward(
             copy.deepcopy(self.reward).to(self._stage.device), temperature, self._stage.device
         )
+
+    def _learn(self, batch: Batch, progress: float) -> Metrics:
+        """With no expert to show it, the range of the observations is learned along the way."""
+        metrics = super()._learn(batch, progress)
+        if self.start is None:
+            share = batch.own.size / self._env_steps(self.iterations + 1)
+            self._players.policy.encoder.follow(batch.flat().observations, share)
+        return metrics
+
+    def _state(self) -> Tree:
+        return super()._state() | {"encoder": weights_of(self._players.policy.encoder)}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        if "encoder" in state:
+            load_weights(self._players.policy.encoder, state["encoder"])
 
 
 class FixedReward:

@@ -1,6 +1,5 @@
 """What the commands share."""
 
-import atexit
 import gc
 import sys
 import warnings
@@ -11,9 +10,8 @@ from torchirl.core.errors import TorchIRLError
 
 
 def collect_rarely() -> None:
-    """Full collections walk all that the imports made, for up to a third of a short command."""
+    """Full collections walk all that the imports made, and so would slow every start."""
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -34,12 +34,12 @@ class FlatAdam:
         gradient = self._gradient
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
-            gradient.zero_()
             raise TrainingError(
                 "Training diverged: a gradient is not finite. Lower the learning rates."
             )
         if norm > self._max_norm:
             gradient *= self._max_norm / norm
+        # The operator behind `torch.optim.Adam(fused=True)`.
         torch._fused_adam_(
             [self.values],
             [gradient],
@@ -63,6 +63,7 @@ class FlatAdam:
     def load_state_dict(self, state: Tree) -> None:
         for vector, saved in zip(self._vectors, state["vectors"], strict=True):
             vector.copy_(torch.from_numpy(saved))
+        self._gradient.zero_()
         self._steps.fill_(state["steps"])
 
     @property

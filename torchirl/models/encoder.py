@@ -25,7 +25,7 @@ class Image(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """Standardises numbers by frozen statistics, scales pixels, and makes choices one-hot."""
+    """Standardises numbers, scales pixels, and makes choices one-hot."""
 
     shift: Tensor
     gain: Tensor
@@ -58,7 +58,7 @@ class Encoder(nn.Module):
             self.gain[offset : offset + int(np.prod(shape))] = 1 / 255
 
     def standardise(self, shown: Array | None, random: Array) -> None:
-        """Freeze the statistics of the demonstrations, which is where fine distinctions matter."""
+        """Take the statistics of the demonstrations, which is where fine distinctions matter."""
         if self._fixed.all():
             return
         samples = [
@@ -73,6 +73,17 @@ class Encoder(nn.Module):
         free = ~self._fixed.to(self.gain.device)
         self.shift[free] = mean[free].to(self._precision)
         self.gain[free & varies] = 1 / spread[free & varies].float()
+
+    def follow(self, values: Array, share: float) -> None:
+        """Take the statistics of a mixture, in which a new batch has this share."""
+        if self._fixed.all():
+            return
+        # Clipped like any input, so that one wild reading cannot flatten its column.
+        inputs = self.encode(values)
+        mean, square = share * inputs.mean(dim=0), share * inputs.square().mean(dim=0)
+        moves = ~self._fixed.to(inputs.device) & (square > 0)
+        self.shift += mean / self.gain * moves
+        self.gain /= (1 - share + square - mean.square()).sqrt().where(moves, 1.0)
 
     def encode(self, values: Array) -> Tensor:
         """(N, width) from a NumPy batch."""

@@ -81,7 +81,8 @@ class GaussianHead(nn.Module):
         deviations = (draws - outputs) / std
 
         def pull(slopes: Tensor) -> Tensor:
-            log_std.grad.addmv_((deviations * deviations).T, slopes).sub_(slopes.sum())
+            if log_std.requires_grad:
+                log_std.grad.addmv_((deviations * deviations).T, slopes).sub_(slopes.sum())
             return (deviations * slopes.unsqueeze(1)).div_(std)
 
         costs = torch.addcmul(log_std, deviations, deviations, value=0.5).sum(dim=1)
@@ -107,8 +108,9 @@ class GaussianHead(nn.Module):
             squashed = codes * self.bounded
             slopes = torch.addcmul(code_slopes, code_slopes, squashed * squashed, value=-1)
             slopes.add_(squashed, alpha=2 * density_slope)
-            by_spread = (draws - outputs).mul_(slopes).sum(dim=0)
-            self.log_std.grad.add_(by_spread).sub_(density_slope * len(draws))
+            if self.log_std.requires_grad:
+                by_spread = (draws - outputs).mul_(slopes).sum(dim=0)
+                self.log_std.grad.add_(by_spread).sub_(density_slope * len(draws))
             return slopes
 
         return codes, self.log_density(outputs, draws), pull

@@ -2,7 +2,8 @@
 
 Autograd's bookkeeping takes longer than a small network's arithmetic. So the learners work out the
 *slopes* of their losses, the derivatives by a network's outputs, and a pass takes them from there.
-Gradients are added to each parameter's `grad`, as `backward` would add them.
+Gradients are added to each parameter's `grad`, as `backward` would add them. All of this must be
+called under `torch.no_grad()`.
 """
 
 from functools import cache
@@ -30,19 +31,23 @@ class Pass(Protocol):
 
 def outputs_of(network: nn.Module, rows: Tensor) -> Tensor:
     """`network(rows)`, where it is called often enough to be worth loading the compiled code."""
-    return _compiled_pass()(network, rows).outputs if _is_small(network, rows) else network(rows)
+    return (
+        _compiled_pass()(network, rows).outputs
+        if _suits_compiled_code(network, rows)
+        else network(rows)
+    )
 
 
 def forward_pass(network: nn.Module, rows: Tensor, *, to_inputs: bool = False) -> Pass:
     """`to_inputs` prepares for `input_slopes`."""
-    if _is_small(network, rows):
+    if _suits_compiled_code(network, rows):
         return _compiled_pass()(network, rows)
     return _AutogradPass(network, rows.detach().requires_grad_(to_inputs))
 
 
 def add_roughness_gradient(network: nn.Module, rows: Tensor, weight: float) -> None:
     """That of `weight` Σ ‖∂ output / ∂ row‖², for a network with one output."""
-    if _is_small(network, rows) and network.activation == "relu":
+    if _suits_compiled_code(network, rows) and network.activation == "relu":
         _compiled_pass()(network, rows).add_roughness_gradient(weight)
         return
     with torch.enable_grad():
@@ -51,11 +56,12 @@ def add_roughness_gradient(network: nn.Module, rows: Tensor, weight: float) -> N
         (weight * slopes.square().sum()).backward(inputs=_trainable(network))
 
 
-def _is_small(network: nn.Module, rows: Tensor) -> bool:
+def _suits_compiled_code(network: nn.Module, rows: Tensor) -> bool:
     return (
         type(network) is Perceptron
         and rows.is_cpu
         and network.widest <= _WIDEST
+        and all(parameter.requires_grad for parameter in network._parameters.values())
         and network.widest * rows.shape[0] <= _MOST_ENTRIES
     )
 
@@ -68,7 +74,7 @@ def _compiled_pass() -> Any:
 
 
 class _AutogradPass:
-    """For all else: a GPU, wide layers, convolutions, and users' own modules."""
+    """For all else: a GPU, wide or frozen layers, convolutions, and users' own modules."""
 
     def __init__(self, network: nn.Module, rows: Tensor) -> None:
         self._network, self._rows = network, rows

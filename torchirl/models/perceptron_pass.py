@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 
 from torchirl.core.arrays import Array
-from torchirl.core.compiled import compiled
+from torchirl.models.kernels import add_layer_gradient, add_product, apply_layer, before_layer, gate
 from torchirl.models.mlp import Perceptron
-from torchirl.models.products import add_product
 
 
 class PerceptronPass:
@@ -20,36 +19,36 @@ class PerceptronPass:
         #: What each layer read.
         self._inputs = [_as_array(rows)]
         for weight, bias in views.layers[:-1]:
-            sums = _layer(self._inputs[-1], weight, bias, not self._is_tanh)
+            sums = apply_layer(self._inputs[-1], weight, bias, not self._is_tanh)
             self._inputs.append(np.tanh(sums, out=sums) if self._is_tanh else sums)
-        self.outputs = torch.from_numpy(_layer(self._inputs[-1], *views.layers[-1], False))
+        self.outputs = torch.from_numpy(apply_layer(self._inputs[-1], *views.layers[-1], False))
 
     def add_gradient(self, slopes: Tensor) -> None:
         layers = zip(self._views.gradients, self._inputs, self._sum_slopes(slopes), strict=True)
         for (by_weight, by_bias), inputs, sum_slopes in layers:
-            _add_layer_gradient(by_weight, by_bias, inputs, sum_slopes)
+            add_layer_gradient(by_weight, by_bias, inputs, sum_slopes)
 
     def input_slopes(self, slopes: Tensor) -> Tensor:
         first_weight, _ = self._views.layers[0]
-        return torch.from_numpy(_before_layer(self._sum_slopes(slopes)[0], first_weight))
+        return torch.from_numpy(before_layer(self._sum_slopes(slopes)[0], first_weight))
 
     def add_roughness_gradient(self, penalty: float) -> None:
         """For ReLU alone, where the input slopes are linear in each weight and free of biases."""
         layers, sum_slopes = self._views.layers, self._sum_slopes(torch.ones_like(self.outputs))
-        tangents = 2 * penalty * _before_layer(sum_slopes[0], layers[0][0])
+        tangents = 2 * penalty * before_layer(sum_slopes[0], layers[0][0])
         for depth, (weight, bias) in enumerate(layers):
             by_weight, _ = self._views.gradients[depth]
             add_product(by_weight, tangents.T, sum_slopes[depth])
             if depth + 1 < len(layers):
-                tangents = _layer(tangents, weight, np.zeros_like(bias), False)
-                _gate(tangents, self._inputs[depth + 1], False)
+                tangents = apply_layer(tangents, weight, np.zeros_like(bias), False)
+                gate(tangents, self._inputs[depth + 1], False)
 
     def _sum_slopes(self, slopes: Tensor) -> list[Array]:
         """For each layer, the slopes by its sums before the activation."""
         found = [_as_array(slopes)]
         for (weight, _), inputs in zip(self._views.layers[:0:-1], self._inputs[:0:-1], strict=True):
-            found.append(_before_layer(found[-1], weight))
-            _gate(found[-1], inputs, self._is_tanh)
+            found.append(before_layer(found[-1], weight))
+            gate(found[-1], inputs, self._is_tanh)
         return found[::-1]
 
 
@@ -83,41 +82,3 @@ def _views_of(network: Perceptron) -> _Views:
 
 def _as_array(values: Tensor) -> Array:
     return np.ascontiguousarray(values.numpy())
-
-
-@compiled
-def _layer(rows: Array, weight: Array, bias: Array, is_rectified: bool) -> Array:
-    sums = np.empty((len(rows), len(bias)), np.float32)
-    for row in range(len(rows)):
-        for column in range(len(bias)):
-            sums[row, column] = bias[column]
-    add_product(sums, rows, weight)
-    if is_rectified:
-        flat = sums.ravel()
-        for entry in range(len(flat)):
-            flat[entry] = np.float32(0) if flat[entry] < 0 else flat[entry]
-    return sums
-
-
-@compiled
-def _before_layer(slopes: Array, weight: Array) -> Array:
-    found = np.zeros((len(slopes), len(weight)), np.float32)
-    add_product(found, slopes, weight.T)
-    return found
-
-
-@compiled
-def _gate(slopes: Array, outputs: Array, is_tanh: bool) -> None:
-    """Multiply by the derivative of the activation that gave `outputs`."""
-    flat, given, one = slopes.ravel(), outputs.ravel(), np.float32(1)
-    for entry in range(len(flat)):
-        output = given[entry]
-        flat[entry] *= one - output * output if is_tanh else np.float32(output > 0)
-
-
-@compiled
-def _add_layer_gradient(by_weight: Array, by_bias: Array, inputs: Array, slopes: Array) -> None:
-    add_product(by_weight, inputs.T, slopes)
-    for row in range(len(slopes)):
-        for column in range(len(by_bias)):
-            by_bias[column] += slopes[row, column]

@@ -58,7 +58,7 @@ class NeuralPolicy(nn.Module):
         return self._barred(self.network(inputs).reshape(-1, self.head.width), inputs)
 
     def training_outputs(self, inputs: Tensor) -> Tensor:
-        """The same, by code that is faster once it is loaded."""
+        """The same under `no_grad`, by code that is faster once it is loaded."""
         return self._barred(outputs_of(self.network, inputs).view(len(inputs), -1), inputs)
 
     def forward_pass(self, inputs: Tensor) -> Pass:

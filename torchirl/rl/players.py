@@ -37,6 +37,8 @@ class Players:
         role = Role(discount, temperature, self.rival)
         #: The player's recent weights, averaged. It holds steady where the player itself wobbles.
         self.average = copy.deepcopy(policy)
+        # Plain RL goes on adjusting the statistics, and both must read the same.
+        self.average.encoder = policy.encoder
         self._average_values = flatten_parameters(list(self.average.parameters()))
         self._updates = 0
         self._player = settings.learner(policy, role, random_stream(seed, "player"))

@@ -86,7 +86,7 @@ class SACLearner:
             # The actor's loss is the mean of temperature · log π − Q.
             acting = policy.forward_pass(seen)
             choice, log_density, pull = policy.head.relaxed(acting.outputs, self._rng)
-            value, slopes = self._critics.climb(seen, choice)
+            value, slopes = self._critics.value_and_slopes(seen, choice)
             acting.add_gradient(pull(slopes / -len(seen), self._temperature / len(seen)))
             self._actor_optimiser.step(rate)
             entropy = -log_density.mean().item()

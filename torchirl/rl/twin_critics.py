@@ -44,7 +44,7 @@ class TwinCritics(nn.Module):
             twin.add_gradient(slopes if self._reads_action else slopes * codes)
         return errors
 
-    def climb(self, inputs: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    def value_and_slopes(self, inputs: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         """The lower estimate (N,), and its derivatives (N, width) by the codes."""
         values, (first, second) = self._passes(inputs, codes, to_inputs=True)
         lower, which = values.min(dim=0)

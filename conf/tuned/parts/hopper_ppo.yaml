@@ -1,5 +1,5 @@
 # A fall comes long after the misstep, so credit must reach far back.
-steps: 600000
+steps: 500000
 envs: 32
 rollout: 64
 minibatch: 256

@@ -6,13 +6,13 @@ import time
 from collections import defaultdict
 from contextlib import contextmanager
 
-_IS_SERIAL = os.environ["OMP_NUM_THREADS"] == "1"
+_BY_WALL_CLOCK = os.environ["BENCH_CLOCK"] == "wall"
 _LAUNCHED = float(os.environ["BENCH_LAUNCHED"])
 
 
 def now():
-    """Since launch. CPU seconds survive a busy machine, but would hide the gain from threads."""
-    return time.process_time() if _IS_SERIAL else time.time() - _LAUNCHED
+    """Since launch."""
+    return time.time() - _LAUNCHED if _BY_WALL_CLOCK else time.process_time()
 
 
 def timed(function, *arguments):

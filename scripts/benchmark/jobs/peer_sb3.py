@@ -34,12 +34,12 @@ class BatchedPendulums(DummyVecEnv):
         return self.reset(), rewards, ended, infos
 
 
-def policy_return(policy):
-    return mean_return(lambda seen: policy.predict(seen, deterministic=True)[0])
+def policy_return(policy, prepare=np.asarray):
+    return mean_return(lambda seen: policy.predict(prepare(seen), deterministic=True)[0])
 
 
 def reinforce(learner, settings, random_steps, steps, is_batched, seed):
-    """Both learning rates fall as ours do. PPO's rewards are scaled, as ours are."""
+    """As on our side, learning rates fall, and observations and PPO's rewards are scaled."""
     rate, batch = settings["learning_rate"], settings["envs"] * settings["rollout"]
     if learner == "PPO":
         random_steps = 0
@@ -65,8 +65,7 @@ def reinforce(learner, settings, random_steps, steps, is_batched, seed):
         env = (
             BatchedPendulums(settings["envs"], seed) if is_batched else pendulums(settings["envs"])
         )
-        if learner == "PPO":
-            env = VecNormalize(env, norm_obs=False, gamma=settings["discount"])
+        env = VecNormalize(env, norm_reward=learner == "PPO", gamma=settings["discount"])
         model = getattr(stable_baselines3, learner)(
             "MlpPolicy",
             env,
@@ -81,4 +80,4 @@ def reinforce(learner, settings, random_steps, steps, is_batched, seed):
 
     train(batch)
     seconds, model = timed(train, steps)
-    return {"seconds": seconds, "return": policy_return(model)}
+    return {"seconds": seconds, "return": policy_return(model, model.env.normalize_obs)}

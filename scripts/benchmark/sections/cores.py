@@ -5,8 +5,8 @@ from dataclasses import replace
 from benchmark.tables import heading, row
 
 ALLOWANCE = 30
-NOTE = """The fit of a training command on one core and on two. Two cores are timed by the wall
-    clock, so the machine must be quiet."""
+NOTE = """The fit of a training command on one core and on two, by the wall clock, so the
+    machine must be quiet."""
 CASES = [
     "algo=robust_mce reward=linear env=two_danger env.size=316",
     "algo=robust_mce reward=linear env=random_mdp env.size=100000",
@@ -22,7 +22,7 @@ def report(bench):
     heading(NOTE, "Command", "One core", "Two cores", "Speed-up", "Runs")
     for command in CASES:
         one, two = (
-            replace(bench, threads=threads).medians(
+            replace(bench, threads=threads, by_wall_clock=True).medians(
                 "whole_run.command", allowance=ALLOWANCE, overrides=command.split()
             )
             for threads in (1, 2)

@@ -113,8 +113,7 @@ class SampledTrainer(Trainer):
         try:
             with torch_threads(self._threads):
                 batch = self._collector.collect(settings.rollout, players.policy, players.rival)
-                metrics = self._collector.metrics() | self._rewards.update(batch, progress)
-                metrics |= players.update(batch, self._rewards.reward, progress)
+                metrics = self._collector.metrics() | self._learn(batch, progress)
         except TrainingError as error:
             self._restore(self._last_good)
             raise TrainingError(f"Iteration {self.iterations + 1}: {error}") from error
@@ -128,6 +127,10 @@ class SampledTrainer(Trainer):
             "env_steps": self._env_steps(self.iterations + 1),
             "steps_per_second": speed,
         }
+
+    def _learn(self, batch: Batch, progress: float) -> Metrics:
+        metrics = self._rewards.update(batch, progress)
+        return metrics | self._players.update(batch, self._rewards.reward, progress)
 
     def _env_steps(self, iterations: int) -> int:
         return self._settings.envs * (self._settings.probe + iterations * self._settings.rollout)

@@ -1,7 +1,6 @@
-"""Products of small float32 matrices, for compiled code.
+"""The arithmetic of dense layers on contiguous float32 arrays, compiled.
 
-At the sizes of a minibatch, MKL and OpenBLAS reach under half of some processors' rate. This keeps
-a tile of the result in vector registers, as they do, but is compiled for the processor at hand.
+It is all in one file, since numba's cache does not notice changes to any other.
 """
 
 from typing import Any
@@ -21,8 +20,53 @@ _ROWS, _COLUMNS = (8, 32) if torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 @compiled
+def apply_layer(rows: Array, weight: Array, bias: Array, is_rectified: bool) -> Array:
+    sums = np.empty((len(rows), len(bias)), np.float32)
+    for row in range(len(rows)):
+        for column in range(len(bias)):
+            sums[row, column] = bias[column]
+    add_product(sums, rows, weight)
+    if is_rectified:
+        flat = sums.ravel()
+        for entry in range(len(flat)):
+            flat[entry] = np.float32(0) if flat[entry] < 0 else flat[entry]
+    return sums
+
+
+@compiled
+def before_layer(slopes: Array, weight: Array) -> Array:
+    """From the slopes by a layer's sums to those by its inputs."""
+    found = np.zeros((len(slopes), len(weight)), np.float32)
+    add_product(found, slopes, weight.T)
+    return found
+
+
+@compiled
+def gate(slopes: Array, outputs: Array, is_tanh: bool) -> None:
+    """Multiply by the derivative of the activation that gave `outputs`."""
+    flat, given, one = slopes.ravel(), outputs.ravel(), np.float32(1)
+    for entry in range(len(flat)):
+        output = given[entry]
+        flat[entry] *= one - output * output if is_tanh else np.float32(output > 0)
+
+
+@compiled
+def add_layer_gradient(by_weight: Array, by_bias: Array, inputs: Array, slopes: Array) -> None:
+    add_product(by_weight, inputs.T, slopes)
+    for row in range(len(slopes)):
+        for column in range(len(by_bias)):
+            by_bias[column] += slopes[row, column]
+
+
+@compiled
 def add_product(out: Array, left: Array, right: Array) -> None:
-    """out += left @ right, for a contiguous `out`."""
+    """out += left @ right, for a contiguous `out`.
+
+    At the sizes of a minibatch, MKL and OpenBLAS reach under half of some processors' rate. This
+    keeps a tile of the result in vector registers, as they do, but is compiled for the processor
+    at hand.
+    """
+    assert left.shape == (len(out), len(right)) and right.shape[1] == out.shape[1]
     if out.shape[1] == 1:
         _add_column(out.ravel(), left, right.ravel())
         return
