@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-SEEDS = 3
+SEEDS = 5
 
 
 def run(algo, env, seed):

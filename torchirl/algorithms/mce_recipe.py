@@ -84,7 +84,7 @@ def _network(
     if isinstance(form, MLP):
         module = FeatureReward(features.count, form.widths([32]), rng)
         module.standardise(inputs[np.flatnonzero(visited)], scales)
-        return FlatNetwork(module, inputs, device)
+        return FlatNetwork(module, inputs, device, by_row=True)
     return FlatNetwork(form, inputs if features.count > 300 else features.dense(), device)
 
 

@@ -58,5 +58,5 @@ def saved_values(weights: dict[str, Array], features: Any) -> Array:
             "values to RL as true_reward."
         )
     load_weights(module, weights)
-    network = FlatNetwork(module, features, "cpu")
+    network = FlatNetwork(module, features, "cpu", by_row=True)
     return network.values(network.initial)

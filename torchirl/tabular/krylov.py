@@ -19,7 +19,7 @@ _RESTARTS = 6
 
 
 class Krylov:
-    """Solves with a matrix whose rows are sorted.
+    """Solves with a sparse matrix.
 
     A chain that mixes too slowly for the iteration goes to `fallback`. Such chains have little
     connection between their parts, so they factorise well.
@@ -73,30 +73,34 @@ class Split(NamedTuple):
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
         columns, starts = sparse.safely_cast_index_arrays(matrix, np.int32)
-        rows = starts.view(np.uint32), columns.view(np.uint32), matrix.data
-        with np.errstate(divide="ignore", over="ignore"):
-            scale = 1 / matrix.diagonal()
-        return cls(scale, _triangle(rows, scale, 1), _triangle(rows, scale, -1))
+        return cls(*_split(starts.view(np.uint32), columns.view(np.uint32), matrix.data))
 
 
 @compiled
-def _triangle(rows: _Rows, scale: Array, direction: int) -> _Rows:
-    """The scaled entries that come before the diagonal, when the matrix is read in `direction`."""
-    starts, columns, values = rows
-    kept_starts = np.zeros(len(starts), np.uint32)
-    kept_columns, kept_values = np.empty_like(columns), np.empty_like(values)
-    size, count = len(scale), 0
-    for place in range(size):
-        row = place if direction > 0 else size - 1 - place
-        first, last = np.int64(starts[row]), np.int64(starts[row + 1]) - 1
-        for offset in range(last - first + 1):
-            entry = first + offset if direction > 0 else last - offset
-            if direction * (np.int64(columns[entry]) - row) >= 0:
-                break
-            kept_columns[count], kept_values[count] = columns[entry], values[entry] * scale[row]
-            count += values[entry] != 0
-        kept_starts[place + 1] = count
-    return kept_starts, kept_columns[:count], kept_values[:count]
+def _split(starts: Array, columns: Array, values: Array) -> tuple[Array, _Rows, _Rows]:
+    """L fills one pair of arrays from the front, and U from the back."""
+    size = len(starts) - 1
+    scale, kept_columns, kept_values = np.empty(size), np.empty_like(columns), np.empty_like(values)
+    lower_starts, upper_starts = np.zeros_like(starts), np.empty_like(starts)
+    front, back = 0, len(values)
+    upper_starts[size] = back
+    for row in range(size):
+        diagonal = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            diagonal += values[entry] if columns[entry] == row else 0.0
+        scale[row] = 1 / diagonal
+        for entry in range(starts[row], starts[row + 1]):
+            if columns[entry] != row and values[entry] != 0:
+                is_lower = columns[entry] < row
+                slot = np.uint64(front if is_lower else back - 1)
+                kept_columns[slot], kept_values[slot] = columns[entry], values[entry] * scale[row]
+                front, back = front + is_lower, back - (not is_lower)
+        lower_starts[row + 1], upper_starts[size - 1 - row] = front, back
+    return (
+        scale,
+        (lower_starts, kept_columns, kept_values),
+        (upper_starts, kept_columns, kept_values),
+    )
 
 
 @compiled

@@ -65,7 +65,7 @@ def sweeps(env, size, seed):
     vectors = np.ones((3, mdp.n_states))
     return {
         "solver_seconds": _typical_seconds(lambda: preconditioned(lower, upper, *vectors)),
-        "solver_bytes": sum(x.nbytes for x in (*lower, *upper, *vectors[:2])),
+        "solver_bytes": sum(x.nbytes for x in (*lower, upper[0], *vectors[:2])),
         "product_seconds": _typical_seconds(lambda: mdp.expected_next(plan.value)),
         "product_bytes": product,
         # From the solution, planning is one backup. It also reads a reward, and writes a policy.

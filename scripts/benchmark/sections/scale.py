@@ -9,6 +9,7 @@ NOTE = """The training command. The fit includes building the trainer and its re
 GRID_SIDES = {10**4: 100, 316**2: 316, 10**6: 1000}
 CASES = [
     ("algo=robust_mce reward=linear env=two_danger", GRID_SIDES),
+    ("algo=robust_mce reward=linear env=two_danger env.expert.noise=0.2", GRID_SIDES),
     (
         "algo=robust_mce reward=linear env=random_mdp",
         {size: size for size in (10**4, 10**5, 10**6)},
