@@ -11,20 +11,19 @@ def standardised_by(values):
     return encoder
 
 
-def test_following_batches_gives_the_statistics_of_them_all():
+def test_a_batch_joins_the_statistics_only_of_a_column_in_which_it_is_far_out():
     rng = np.random.default_rng(0)
-    batches = [rng.normal(100 + drift, 1 + drift, (200, 2)) for drift in (0, 0.5, 1, 2)]
-    encoder, whole = standardised_by(batches[0]), np.concatenate(batches)
-    for count, batch in enumerate(batches[1:], start=2):
-        encoder.follow(batch, 1 / count)
-    assert_allclose(encoder.shift, whole.mean(axis=0), rtol=1e-6)
-    assert_allclose(1 / encoder.gain, whole.std(axis=0), rtol=1e-5)
+    first, second = rng.normal(100, 1, (200, 2)), rng.normal((104, 100), (1, 0.1), (100, 2))
+    encoder, whole = standardised_by(first), np.concatenate([first, second])
+    encoder.widen(second, 1 / 3)
+    assert_allclose(encoder.shift, [whole[:, 0].mean(), first[:, 1].mean()], rtol=1e-6)
+    assert_allclose(1 / encoder.gain, [whole[:, 0].std(), first[:, 1].std()], rtol=1e-5)
 
 
-def test_following_survives_a_wild_reading_and_leaves_a_constant_alone():
+def test_widening_survives_a_wild_reading_and_leaves_a_constant_alone():
     values = np.random.default_rng(0).normal(0, (1, 0), (200, 2))
     encoder = standardised_by(values)
-    values[0, 0] = 3e38
-    encoder.follow(values, 0.5)
-    assert 0.8 < encoder.gain[0] < 1.1
+    values[:20, 0] = 3e38
+    encoder.widen(values, 0.5)
+    assert 0.3 < encoder.gain[0] < 1
     assert encoder.gain[1] == 1

@@ -42,11 +42,11 @@ class SampledRL(SampledTrainer):
         )
 
     def _learn(self, batch: Batch, progress: float) -> Metrics:
-        """With no expert to show it, the range of the observations is learned along the way."""
+        """With no expert to show it, the range of good play is found along the way."""
         metrics = super()._learn(batch, progress)
         if self.start is None:
             share = batch.own.size / self._env_steps(self.iterations + 1)
-            self._players.policy.encoder.follow(batch.flat().observations, share)
+            self._players.policy.encoder.widen(batch.flat().observations, share)
         return metrics
 
     def _state(self) -> Tree:

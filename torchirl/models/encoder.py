@@ -14,6 +14,7 @@ from torchirl.core.spaces import Box, Discrete, Fields, Space
 # A column is never scaled as if it varied less than this share of what it does under random play.
 _LEAST_SPREAD = 0.5
 _LARGEST_INPUT = 10.0
+_FAR_OUT = 2.0
 _MOST_CHOICES = 50_000
 
 
@@ -74,16 +75,19 @@ class Encoder(nn.Module):
         self.shift[free] = mean[free].to(self._precision)
         self.gain[free & varies] = 1 / spread[free & varies].float()
 
-    def follow(self, values: Array, share: float) -> None:
-        """Take the statistics of a mixture, in which a new batch has this share."""
+    def widen(self, values: Array, share: float) -> None:
+        """Mix a batch into the statistics of the columns in which it lies far out.
+
+        They never narrow: a policy that has learned to hold still must still read all else.
+        """
         if self._fixed.all():
             return
         # Clipped like any input, so that one wild reading cannot flatten its column.
         inputs = self.encode(values)
-        mean, square = share * inputs.mean(dim=0), share * inputs.square().mean(dim=0)
-        moves = ~self._fixed.to(inputs.device) & (square > 0)
-        self.shift += mean / self.gain * moves
-        self.gain /= (1 - share + square - mean.square()).sqrt().where(moves, 1.0)
+        mean, square = inputs.mean(dim=0), inputs.square().mean(dim=0)
+        shares = share * (~self._fixed.to(inputs.device) & (square > _FAR_OUT**2))
+        self.shift += shares * mean / self.gain
+        self.gain /= (1 + shares * (square - 1) - (shares * mean).square()).sqrt().clamp(min=1)
 
     def encode(self, values: Array) -> Tensor:
         """(N, width) from a NumPy batch."""

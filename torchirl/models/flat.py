@@ -21,7 +21,7 @@ class FlatNetwork:
 
     It works on a float64 copy of the module in evaluation mode, as a line search needs a loss
     that is exact and repeatable. A module that works `by_row` is given a large matrix in
-    blocks, so that its activations stay in the cache and take no memory to speak of.
+    blocks, so that its activations take little memory.
     """
 
     def __init__(
@@ -34,14 +34,12 @@ class FlatNetwork:
     ) -> None:
         device = checked_device(device_name)
         self.module = copy.deepcopy(module).to(device, torch.float64).eval()
-        rows = features.shape[0]
-        size = (
-            _BLOCK if by_row and device.type == "cpu" and isinstance(features, np.ndarray) else rows
-        )
+        rows = size = features.shape[0]
+        if by_row and device.type == "cpu" and isinstance(features, np.ndarray):
+            size = min(_BLOCK, rows)
         self._blocks = [
             _as_tensor(features[top : top + size]).to(device) for top in range(0, rows, size)
         ]
-        size = min(size, rows)
         self._latest: tuple[Array, Tensor] | None = None
         try:
             with torch_threads(1):
@@ -63,10 +61,8 @@ class FlatNetwork:
         return np.concatenate([to_array(outputs) for outputs in self._forward(parameters)])
 
     def pull_back(self, parameters: Array, by_value: Array) -> Array:
-        total, slopes = (
-            torch.zeros_like(self._flat),
-            torch.from_numpy(by_value).to(self._flat.device),
-        )
+        total = torch.zeros_like(self._flat)
+        slopes = torch.from_numpy(by_value).to(total.device)
         by_block = zip(self._forward(parameters), slopes.split(len(self._blocks[0])), strict=True)
         with torch_threads(self._threads):
             for outputs, own_slopes in by_block:

@@ -31,11 +31,9 @@ class Pass(Protocol):
 
 def outputs_of(network: nn.Module, rows: Tensor) -> Tensor:
     """`network(rows)`, where it is called often enough to be worth loading the compiled code."""
-    return (
-        _compiled_pass()(network, rows).outputs
-        if _suits_compiled_code(network, rows)
-        else network(rows)
-    )
+    if _suits_compiled_code(network, rows):
+        return _compiled_pass()(network, rows).outputs
+    return network(rows)
 
 
 def forward_pass(network: nn.Module, rows: Tensor, *, to_inputs: bool = False) -> Pass:
@@ -68,6 +66,7 @@ def _suits_compiled_code(network: nn.Module, rows: Tensor) -> bool:
 
 @cache
 def _compiled_pass() -> Any:
+    """Loaded on first use, so that a saved policy acts without numba."""
     from torchirl.models.perceptron_pass import PerceptronPass
 
     return PerceptronPass
