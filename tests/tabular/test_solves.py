@@ -5,14 +5,15 @@ from scipy import sparse
 
 import torchirl as ti
 from torchirl.tabular.krylov import Krylov
-from torchirl.tabular.solves import DenseLU, SparseLU, Systems
+from torchirl.tabular.solves import BandLU, DenseLU, SparseLU, Systems
 
 
 @pytest.mark.parametrize(
     ("make", "method"),
     [
         (lambda: ti.two_danger(10), DenseLU),
-        (lambda: ti.two_danger(25, noise=0.1), SparseLU),
+        (lambda: ti.two_danger(25, noise=0.1), BandLU),
+        (lambda: ti.random_mdp(300), SparseLU),
         (lambda: ti.random_mdp(1500), Krylov),
     ],
 )

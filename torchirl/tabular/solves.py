@@ -13,6 +13,8 @@ DENSE_STATES = 256
 # Above either limit, a sparse LU costs more than the Krylov solves that it would serve.
 _LU_STATES = 20_000
 _LU_WORK = 1e8
+# Up to this width, a dense band costs less than a sparse LU's bookkeeping.
+_NARROW = 48
 
 
 class System(Protocol):
@@ -37,7 +39,7 @@ class Systems:
             keys = np.repeat(np.arange(size) * size, np.diff(pattern.indptr)) + pattern.indices
             slots, self._diagonal = keys.searchsorted(slots), keys.searchsorted(self._diagonal)
             n_slots = pattern.nnz
-            self._by_lu = size <= _LU_STATES and elimination_work(pattern) <= _LU_WORK
+            self._band = Band(pattern) if size <= _LU_STATES else None
         # One product with this matrix turns a policy into the entries of −γ P_π.
         self._entries = sparse.csc_array(
             (-mdp.discount * transitions.data, slots.astype(np.int32), transitions.indptr),
@@ -47,7 +49,9 @@ class Systems:
     def __call__(self, policy: Array) -> System:
         if self._size <= DENSE_STATES:
             return DenseLU(self._values(policy).reshape(self._size, self._size))
-        if self._by_lu:
+        if self._band and self._band.width <= _NARROW:
+            return BandLU(self._band, self._values(policy))
+        if self._band and self._band.work <= _LU_WORK:
             return SparseLU(self.matrix(policy))
         from torchirl.tabular.krylov import Krylov  # Compiled, so slow to import.
 
@@ -75,6 +79,19 @@ class DenseLU:
         return lapack.dgetrs(self._factors, self._pivots, rhs, trans=int(not transposed))[0]
 
 
+class BandLU:
+    def __init__(self, band: "Band", values: Array) -> None:
+        self._band, width = band, band.width
+        stored = np.zeros((len(band.order), 3 * width + 1))
+        stored.ravel()[band.slots] = values
+        self._factors, self._pivots, _ = lapack.dgbtrf(stored.T, width, width, overwrite_ab=True)
+
+    def solve(self, rhs: Array, *, transposed: bool = False, tolerance: float = 0.0) -> Array:
+        band, trans = self._band, int(not transposed)
+        arguments = self._factors, band.width, band.width, rhs[band.order], self._pivots
+        return lapack.dgbtrs(*arguments, trans=trans)[0][band.rank]
+
+
 class SparseLU:
     def __init__(self, matrix: sparse.csr_array) -> None:
         from scipy.sparse.linalg import splu
@@ -92,11 +109,19 @@ class SparseLU:
         return self._factors.solve(rhs, trans="N" if transposed else "T")
 
 
-def elimination_work(pattern: sparse.csr_array) -> float:
-    """An upper estimate of an LU's operations: the squared row widths in a banded order."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
+class Band:
+    """An order of the states that keeps a pattern's entries near the diagonal."""
 
-    symmetric = sparse.csr_array(pattern + pattern.T)
-    rank = np.argsort(reverse_cuthill_mckee(symmetric, symmetric_mode=True))
-    widths = rank - np.minimum.reduceat(rank[symmetric.indices], symmetric.indptr[:-1])
-    return float(np.square(widths, dtype=float).sum())
+    def __init__(self, pattern: sparse.csr_array) -> None:
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        symmetric = sparse.csr_array(pattern + pattern.T)
+        self.order = reverse_cuthill_mckee(symmetric, symmetric_mode=True)
+        self.rank = rank = np.argsort(self.order)
+        widths = rank - np.minimum.reduceat(rank[symmetric.indices], symmetric.indptr[:-1])
+        self.width = width = int(widths.max())
+        #: An upper estimate of an LU's operations.
+        self.work = float(np.square(widths, dtype=float).sum())
+        rows, columns = np.repeat(rank, np.diff(pattern.indptr)), rank[pattern.indices]
+        #: Where LAPACK keeps each entry of the transpose, behind its room for pivoting.
+        self.slots = rows * (3 * width + 1) + 2 * width + columns - rows

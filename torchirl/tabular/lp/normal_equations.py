@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from torchirl.core.arrays import Array
-from torchirl.tabular.solves import SparseLU, elimination_work
+from torchirl.tabular.solves import Band, SparseLU
 
 # A column with more entries is wide: it would fill a whole block of the product.
 _WIDE = 100
@@ -27,7 +27,7 @@ class NormalEquations:
         narrow = abs(self._matrix[:, ~self._wide])
         pattern = narrow @ narrow.T + sparse.eye_array(narrow.shape[0])
         border = narrow.shape[0] * float(self._wide.sum()) ** 2
-        return elimination_work(sparse.csr_array(pattern)) + border > work
+        return Band(sparse.csr_array(pattern)).work + border > work
 
     def solve(self, weights: Array, rhs: Array) -> Array:
         scaled = self._matrix @ sparse.diags_array(np.sqrt(weights))
