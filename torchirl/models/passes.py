@@ -59,7 +59,7 @@ def _suits_compiled_code(network: nn.Module, rows: Tensor) -> bool:
         type(network) is Perceptron
         and rows.is_cpu
         and network.widest <= _WIDEST
-        and all(parameter.requires_grad for parameter in network._parameters.values())
+        and all(weight.requires_grad and bias.requires_grad for weight, bias in network.layers())
         and network.widest * rows.shape[0] <= _MOST_ENTRIES
     )
 
