@@ -90,3 +90,12 @@ def test_going_back_after_ctrl_c_within_an_update_is_exact(monkeypatch):
     trainer.load_state_dict(saved)
     seen = np.eye(3)
     np.testing.assert_array_equal(*(each.train().policy.act(seen) for each in (unbroken, trainer)))
+
+
+def test_a_checkpoint_without_statistics_goes_on_with_those_of_random_play():
+    stopped, resumed = (ti.RL(ti.pendulum().env, rl=short_ppo()) for _ in range(2))
+    stopped.step()
+    saved = stopped.state_dict()
+    del saved["trainer"]["encoder"]
+    resumed.load_state_dict(saved)
+    assert (resumed.iterations, resumed.train().status) == (1, "budget_spent")

@@ -54,6 +54,7 @@ class SampledRL(SampledTrainer):
 
     def _restore(self, state: Tree) -> None:
         super()._restore(state)
+        # A checkpoint without statistics is of a run in which they never moved.
         if "encoder" in state:
             load_weights(self._players.policy.encoder, state["encoder"])
 

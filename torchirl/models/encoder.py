@@ -14,6 +14,7 @@ from torchirl.core.spaces import Box, Discrete, Fields, Space
 # A column is never scaled as if it varied less than this share of what it does under random play.
 _LEAST_SPREAD = 0.5
 _LARGEST_INPUT = 10.0
+# A root mean square, in standard deviations.
 _FAR_OUT = 2.0
 _MOST_CHOICES = 50_000
 
