@@ -2,7 +2,7 @@
 # Parts are chosen by name, so that demos=file and other learners keep their own settings.
 defaults:
   - optional parts@demos: four_from_${demos}
-  - optional parts@rl: gail_half_cheetah_${rl}
+  - optional parts@rl: exploring_half_cheetah_${rl}
   - _self_
 
 algo:

@@ -55,11 +55,11 @@ class NeuralPolicy(nn.Module):
 
     def outputs(self, inputs: Tensor) -> Tensor:
         """The parameters of the head's distribution, from encoded observations."""
-        return self._barred(self.network(inputs).reshape(-1, self.head.width), inputs)
+        return self._barred(self.network(inputs), inputs)
 
     def training_outputs(self, inputs: Tensor) -> Tensor:
         """The same under `no_grad`, by code that is faster once it is loaded."""
-        return self._barred(outputs_of(self.network, inputs).view(len(inputs), -1), inputs)
+        return self._barred(outputs_of(self.network, inputs), inputs)
 
     def forward_pass(self, inputs: Tensor) -> Pass:
         """Of `outputs`, for training."""
@@ -68,6 +68,7 @@ class NeuralPolicy(nn.Module):
         return acting
 
     def _barred(self, outputs: Tensor, inputs: Tensor) -> Tensor:
+        outputs = outputs.reshape(-1, self.head.width)
         return outputs if self.barriers is None else outputs + inputs @ self.barriers
 
     def forward(self, observations: Any) -> Tensor:

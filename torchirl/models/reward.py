@@ -67,9 +67,6 @@ class NeuralReward(nn.Module):
     def second_input(self, actions: Any, next_observations: Any) -> Any:
         return {"state_action": actions, "transition": next_observations}.get(self.inputs)
 
-    def of_rows(self, rows: Tensor) -> Tensor:
-        return self.network(rows).reshape(-1)
-
     @torch.no_grad()
     def forward(
         self, observations: Any, actions: Any = None, next_observations: Any = None
@@ -80,7 +77,8 @@ class NeuralReward(nn.Module):
         if self.inputs == "transition":
             name = "next_observations"
             next_observations = self.encoder.checked(name, _given(name, next_observations))
-        return self.of_rows(self.rows(observations, actions, next_observations)).cpu().numpy()
+        rows = self.rows(observations, actions, next_observations)
+        return self.network(rows).reshape(-1).cpu().numpy()
 
     def averaged(self, snapshots: list[Tree]) -> Self:
         """The mean of this model's earlier selves, as `weights_of` recorded them."""

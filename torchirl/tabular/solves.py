@@ -1,5 +1,6 @@
 """Linear systems (I − γ P_π) x = b, by whichever method suits the model."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -119,9 +120,14 @@ class Band:
         self.order = reverse_cuthill_mckee(symmetric, symmetric_mode=True)
         self.rank = rank = np.argsort(self.order)
         widths = rank - np.minimum.reduceat(rank[symmetric.indices], symmetric.indptr[:-1])
-        self.width = width = int(widths.max())
+        self.width = int(widths.max())
         #: An upper estimate of an LU's operations.
         self.work = float(np.square(widths, dtype=float).sum())
+        self._pattern = pattern
+
+    @cached_property
+    def slots(self) -> Array:
+        """Where LAPACK keeps each entry of the transpose, behind its room for pivoting."""
+        pattern, rank, width = self._pattern, self.rank, self.width
         rows, columns = np.repeat(rank, np.diff(pattern.indptr)), rank[pattern.indices]
-        #: Where LAPACK keeps each entry of the transpose, behind its room for pivoting.
-        self.slots = rows * (3 * width + 1) + 2 * width + columns - rows
+        return rows * (3 * width + 1) + 2 * width + columns - rows

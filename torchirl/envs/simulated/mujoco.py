@@ -1,4 +1,4 @@
-"""Gymnasium's MuJoCo tasks, with experts that `scripts/make_experts.py` trained."""
+"""Gymnasium's MuJoCo tasks, with experts that our own RL trained."""
 
 from dataclasses import dataclass
 from functools import partial
