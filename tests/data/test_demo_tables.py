@@ -56,6 +56,15 @@ def test_termination_ends_an_episode_after_its_final_state(write):
     assert demos.terminated.tolist() == [True, True, False]
 
 
+def test_the_pieces_of_one_id_stay_one_cluster(write):
+    rows = "a,1,x,1,1\na,2,x,3,0\na,3,x,3,1\nb,1,x,2,0"
+    demos = load_demos(write(f"episode,state,action,next_state,terminated\n{rows}"))
+    assert demos.terminated.tolist() == [True, True, False]
+    assert demos.clusters.tolist() == demos.without_actions().clusters.tolist() == [0, 0, 1]
+    assert demos.select(np.array([2, 0])).clusters.tolist() == [1, 0]
+    assert demos.subsampled(2).clusters.tolist() == [0, 0, 1]
+
+
 def test_lines_are_those_of_the_file(write):
     text = 'Log\n\nepisode,time,state,action,note\n1,1,5,x,"two\nlines"\n\n1,0,4,x,\n'
     demos = load_demos(write(text))

@@ -28,6 +28,10 @@ class Demonstrations:
         source, lines: The file and each step's line in it, for messages.
         recorded_return: The mean return of all the episodes in the file, for scoring only.
         sampled_from: After subsampling, the whole episodes, which alone show how often they end.
+        clusters: (E,) whole numbers, equal for the pieces of one episode of the log, which are not
+            independent. None if each episode stands alone.
+        unused: The source's columns or arrays that were given no role.
+        notes: What reading changed or left out, in sentences for the user.
     """
 
     observations: Array
@@ -42,6 +46,9 @@ class Demonstrations:
     lines: Array | None = None
     recorded_return: float | None = None
     sampled_from: "Demonstrations | None" = None
+    clusters: Array | None = None
+    unused: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self) == 0:
@@ -154,6 +161,7 @@ class Demonstrations:
             has_final=self.has_final[episodes],
             terminated=None if self.terminated is None else self.terminated[episodes],
             lines=None if self.lines is None else self.lines[steps],
+            clusters=None if self.clusters is None else self.clusters[episodes],
         )
 
     def first(self, episodes: int) -> Self:
@@ -172,6 +180,7 @@ class Demonstrations:
         if self.terminated is not None:
             terminated = np.zeros(len(self), dtype=bool)
             terminated[self.last_steps] = self.terminated
+        clusters = np.arange(self.n_episodes) if self.clusters is None else self.clusters
         single_steps = replace(
             self,
             bounds=np.arange(len(self) + 1),
@@ -179,6 +188,7 @@ class Demonstrations:
             has_final=self.has_next,
             terminated=terminated,
             sampled_from=self,
+            clusters=clusters[self.episode_of_step],
         )
         return single_steps.select(np.flatnonzero(kept))
 
@@ -200,6 +210,7 @@ class Demonstrations:
             else (self.terminated & self.has_final)[lengths > 0],
             action_labels=None,
             lines=None if self.lines is None else self.lines[keep],
+            clusters=None if self.clusters is None else self.clusters[lengths > 0],
         )
 
     def locate(self, step: int | np.integer) -> str:

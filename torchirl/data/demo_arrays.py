@@ -1,5 +1,7 @@
 """Demonstrations from arrays in which all the episodes lie end to end."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from torchirl.core.arrays import Array
@@ -21,6 +23,7 @@ def flat_demos(arrays: NamedArrays) -> Demonstrations:
         raise InputError(f"There are no steps in {arrays.source}. Give at least one episode.")
     terminated = _flags(arrays, "terminated", n_steps)
     episode, n_whole = _episode_ids(arrays, n_steps, terminated)
+    has_ids = episode is not None
     if episode is None and (following is not None or len(observations) == n_steps + 1):
         # One run of steps, which is split wherever the next observation says so.
         episode = np.zeros(n_steps, dtype=np.int8)
@@ -48,6 +51,8 @@ def flat_demos(arrays: NamedArrays) -> Demonstrations:
         terminated=terminated,
     )
     demos, splits = assemble(rows, arrays.source)
+    if not has_ids:
+        demos = replace(demos, clusters=None)
     if splits or not n_whole or rewards is None or len(rewards) != n_steps:
         return demos
     return with_return(demos, rewards[:n_whole], len(np.unique(np.asarray(episode)[:n_whole])))

@@ -69,6 +69,9 @@ def assemble(rows: Rows, source: str, *, from_text: bool = False) -> tuple[Demon
         finals[stated] = rows.next_state.values[ends[stated]]
         has_final = closing | stated
     ended = rows.terminated
+    clusters = None
+    if splits and rows.episode is not None:
+        clusters = np.unique(rows.episode[ends], return_inverse=True)[1]
     demos = Demonstrations(
         observations=rows.state.values[steps].astype(finals.dtype, copy=False),
         actions=None if rows.action is None else rows.action.values[steps],
@@ -80,6 +83,7 @@ def assemble(rows: Rows, source: str, *, from_text: bool = False) -> tuple[Demon
         action_labels=None if rows.action is None else rows.action.labels,
         source=source,
         lines=rows.positions[steps] if from_text else None,
+        clusters=clusters,
     )
     return demos, splits
 
