@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 import sys
+import warnings
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,27 @@ def command(tmp_path):
     def run(name, *arguments):
         line = [sys.executable, "-m", f"torchirl.{name}", *map(str, arguments)]
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """`command` in this process, which is far quicker. Returns what it printed, or its error."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+
+    def run(name, *arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        capsys.readouterr()
+        main = import_module(f"torchirl.{name}").main
+        if fails:
+            with pytest.raises(SystemExit) as stop:
+                main()
+            return str(stop.value)
+        main()
+        return capsys.readouterr().out
 
     return run
 
