@@ -62,7 +62,8 @@ def test_policies_and_rewards_give_what_they_gave(name):
 def test_runs_evaluate_to_their_return(cli, copies, name):
     copies(name)
     figures = json.loads(cli("evaluate", name, "--json"))
-    assert figures["return"] == pytest.approx(record(SAVED / name)["return"], rel=1e-3)
+    then = record(SAVED / name)["return"]
+    assert figures["return"] == (None if then is None else pytest.approx(then, rel=1e-3))
 
 
 @pytest.mark.parametrize("name", ["mce", "roil", "bc_recorded", "gail_discrete", "bc_own_network"])
