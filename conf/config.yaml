@@ -16,8 +16,8 @@ device: cpu
 checkpoint_seconds: 30
 pictures: true  # whether to draw overview.png
 start: null  # a run whose policy to begin from
-trust: false  # whether a saved policy or reward may import the user code that it names
-resume: null  # a stopped run to go on with
+trust: false  # whether a stored run, policy or reward may import the user code that it names
+resume: null  # a run to go on with, or to extend
 
 hydra:
   output_subdir: null
@@ -26,6 +26,10 @@ hydra:
   sweep:
     dir: sweeps/${now:%Y-%m-%d_%H-%M-%S_%f}
     subdir: ${job_name:${hydra.job.override_dirname}}
+  hydra_logging:
+    loggers:
+      matplotlib:
+        level: ERROR  # It would announce its font cache.
   callbacks:
     sweep:
-      _target_: torchirl.train.Sweep
+      _target_: torchirl.experiment.sweeps.Sweep

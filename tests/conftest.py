@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -34,6 +35,8 @@ def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
     monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    monkeypatch.setattr(logging.root, "handlers", [])  # Hydra sets up logging for good.
+    monkeypatch.setattr(logging.root, "level", logging.root.level)
 
     def run(name, *arguments, fails=False):
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])

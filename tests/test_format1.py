@@ -61,7 +61,7 @@ def test_policies_and_rewards_give_what_they_gave(name):
 @pytest.mark.parametrize("name", RUNS)
 def test_runs_evaluate_to_their_return(cli, copies, name):
     copies(name)
-    figures = json.loads(cli("evaluate", name, "--json"))
+    figures = json.loads(cli("evaluate", name, "--json", f"trust={has_user_code(name)}"))
     then = record(SAVED / name)["return"]
     assert figures["return"] == (None if then is None else pytest.approx(then, rel=1e-3))
 
@@ -69,7 +69,7 @@ def test_runs_evaluate_to_their_return(cli, copies, name):
 @pytest.mark.parametrize("name", ["mce", "roil", "bc_recorded", "gail_discrete", "bc_own_network"])
 def test_policies_export(cli, copies, name):
     copies(name)
-    cli("evaluate", name, "--export", "policy.pt2")
+    cli("evaluate", name, "--export", "policy.pt2", f"trust={has_user_code(name)}")
     then = np.load(SAVED / name / "outputs.npz")
     actions = torch.export.load("policy.pt2").module()(torch.from_numpy(then["observations"]))
     np.testing.assert_allclose(actions, then["actions"], atol=1e-5)

@@ -40,7 +40,7 @@ _MODULES = {
     "envs.tabular.toy_text": ["toy_text"],
     "experiment.export": ["export_policy"],
     "experiment.held_out": ["choice_scores"],
-    "experiment.saved": ["load_policy", "load_reward"],
+    "experiment.saved": ["Savable", "load_policy", "load_reward"],
     "tabular.lp.regret": ["robust_regret"],
     "tabular.planning": ["Planner"],
 }

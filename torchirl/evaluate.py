@@ -10,33 +10,56 @@ import yaml
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
-from torchirl.experiment.assembly import build_setting
-from torchirl.experiment.checksums import check_unchanged, data_checksums
+from torchirl.core.user_code import allowing_user_code
+from torchirl.experiment.assembly import Setting, build, build_setting, demo_source
+from torchirl.experiment.choices import CHOICE
 from torchirl.experiment.command import collect_rarely, plain_errors
 from torchirl.experiment.folder import RunFolder
+from torchirl.experiment.inputs import check_unchanged, data_checksums
 from torchirl.experiment.judging import held_out_figures, judge
-from torchirl.experiment.record import figure_lines, finite, score_fields
+from torchirl.experiment.record import as_json, score_fields
 from torchirl.experiment.saved import load_policy
+from torchirl.experiment.summary import figure_lines
+from torchirl.experiment.trust import check_own_code
 
 
-def evaluate(run: Path, changes: dict[str, Any], demos: Path | None = None) -> Tree:
+def evaluate(
+    run: Path, changes: dict[str, Any], demos: Path | None = None, *, trust: bool = False
+) -> Tree:
     """`changes` maps keys such as "env.test.mass" to values; `demos` is a file to predict."""
     config = RunFolder(run).config()
-    check_unchanged(RunFolder(run).checkpoint(), data_checksums(config))
-    # The run's config already names the code that builds its environment.
-    policy = load_policy(run, trust=True)
+    policy = load_policy(run, trust=trust)
     seed = checks.integer("seed", changes.get("seed", config["seed"]), 0)
+    with allowing_user_code(trust):
+        setting = _setting(run, config, changes, trust)
+        scores, figures = judge(setting, policy, seed)
+        if demos is not None:
+            # The file is read as the run's own was, but whole.
+            source = demo_source(config) if config["demos"].get(CHOICE) == "file" else {}
+            whole = {CHOICE: "file", "path": str(demos), "episodes": None, "actions": True}
+            figures |= held_out_figures(setting, policy, build("demos", source | whole))
+    return as_json(score_fields(scores) | figures)
+
+
+def export(run: Path, path: Path, *, trust: bool = False) -> None:
+    from torchirl.experiment.export import export_policy, knows_its_observations
+
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose another name.")
+    policy, env = load_policy(run, trust=trust), None
+    if not knows_its_observations(policy):
+        env = _setting(run, RunFolder(run).config(), {}, trust).task.env
+    export_policy(policy, path, env)
+
+
+def _setting(run: Path, config: Tree, changes: dict[str, Any], trust: bool) -> Setting:
+    if not trust:
+        check_own_code(config, ["env", "demos"])
+    check_unchanged(RunFolder(run).checksums(), data_checksums(config))
     for key, value in changes.items():
         if key != "seed":
             _change(config, key, value)
-    setting = build_setting(config)
-    scores, figures = judge(setting, policy, seed)
-    if demos is not None:
-        from torchirl.data.demos import load_demos
-
-        fresh = load_demos(demos, columns=config["demos"].get("columns"))
-        figures |= held_out_figures(setting, policy, fresh)
-    return finite(score_fields(scores) | figures)
+    return build_setting(config)
 
 
 def _change(config: Tree, key: str, value: Any) -> None:
@@ -77,17 +100,22 @@ def _parsed(change: str) -> tuple[str, Any]:
     if not equals:
         raise InputError(f"Write a change as KEY=VALUE, such as env.test.mass=1.5; got {change!r}.")
     try:
-        # YAML alone would read 1e-3 as text.
+        # YAML alone would read 1e-3 as text, and a name such as "[old] roads.csv" as a list.
         return key, json.loads(text)
     except ValueError:
-        return key, yaml.safe_load(text)
+        return key, text if Path(text).is_file() else yaml.safe_load(text)
 
 
 def main() -> None:
     collect_rarely()
     parser = argparse.ArgumentParser(prog="python -m torchirl.evaluate", description=__doc__)
     parser.add_argument("run", type=Path, help="the run's folder, which is left as it is")
-    parser.add_argument("changes", nargs="*", metavar="KEY=VALUE", help="such as env.test.mass=1.5")
+    parser.add_argument(
+        "changes",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="such as env.test.mass=1.5, or trust=true to run the code that the run names",
+    )
     parser.add_argument(
         "--demos", type=Path, help="other demonstrations, to predict the choices of"
     )
@@ -97,15 +125,15 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     arguments = parser.parse_intermixed_args()
     with plain_errors(yaml.YAMLError):
+        changes = dict(map(_parsed, arguments.changes))
+        trust = checks.flag("trust", changes.pop("trust", False))
         if arguments.export:
-            from torchirl.experiment.export import export_policy
-
-            if arguments.export.exists():
-                raise InputError(f"{arguments.export} exists already. Choose another name.")
-            export_policy(load_policy(arguments.run, trust=True), arguments.export)
+            if changes or arguments.demos:
+                raise InputError("--export writes the policy as it is. Give only trust beside it.")
+            export(arguments.run, arguments.export, trust=trust)
             print(f"Wrote {arguments.export}")
             return
-        figures = evaluate(arguments.run, dict(map(_parsed, arguments.changes)), arguments.demos)
+        figures = evaluate(arguments.run, changes, arguments.demos, trust=trust)
     print(json.dumps(figures) if arguments.json else "\n".join(figure_lines(figures)))
 
 

@@ -1,4 +1,3 @@
 # The reward that an earlier run recovered, at reward.run; for algo=rl.
 _target_: torchirl.load_reward
 run: null
-trust: ${trust}

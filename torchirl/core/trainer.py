@@ -88,6 +88,15 @@ class Trainer(ABC):
         self.iterations = state["iterations"]
         self.seconds = state["seconds"]
         self._restore(state["trainer"])
+        if self.status is Status.BUDGET_SPENT and self.has_budget_left():
+            self.status = Status.RUNNING
+
+    def has_budget_left(self) -> bool:
+        """Asked when a state that had spent its budget is loaded: has the budget grown since?
+
+        If so, training goes on. Override this where `planned_iterations` is not the budget.
+        """
+        return self.iterations < (self.planned_iterations or 0)
 
     @abstractmethod
     def _advance(self) -> Metrics:

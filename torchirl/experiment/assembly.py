@@ -3,9 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from contextlib import chdir
 from dataclasses import dataclass, fields, is_dataclass
-from pathlib import Path
 from typing import Any
 
 from torchirl.core import checks
@@ -14,12 +12,15 @@ from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
 from torchirl.core.trainer import Trainer
+from torchirl.core.user_code import user_callable
 from torchirl.envs.simulated import as_env
 from torchirl.envs.simulated.task import SimulatedTask
 from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Task
+from torchirl.experiment.choices import CHOICE, TARGET, as_choice, defaults_of, target_of
 from torchirl.experiment.demo_sources import hold_out
-from torchirl.experiment.saved import load_policy
+from torchirl.experiment.inputs import where_it_began
+from torchirl.experiment.saved import fitted_discount, load_policy
 
 # Top-level settings that go to the trainer, with the value that means "not set".
 _SHARED: Tree = {"reward": {}, "rl": {}, "device": "cpu", "start": None}
@@ -36,56 +37,63 @@ class Setting:
 
 def build_setting(config: Tree) -> Setting:
     seed = checks.integer("seed", config["seed"], 0)
-    source = dict(config["demos"])
-    share, every = source.pop("holdout", 0), source.pop("subsample", 1)
-    with where_it_began(config):
+    with where_it_began(config) as config:
+        env, source = _with_discount(config), demo_source(config)
+        share = config["demos"].get("holdout", 0)
         if source and "task" not in _parameters(_target("demos", source)):
-            # A log comes first, since a model may have to be estimated from it.
-            demos = build("demos", source, seed=seed)
-            task = _as_task(build("env", config["env"], seed=seed, demos=demos))
+            # A log comes first, since a model may be estimated from the part that is trained on.
+            log = build("demos", source, seed=seed)
+            demos, held_out = hold_out(log, share, seed)
+            # This one reads nothing but the spaces, which must hold the held-out actions too.
+            shown = log if env.get(CHOICE) == "recorded" else demos
+            task = _as_task(build("env", env, seed=seed, demos=shown, held_out=held_out))
         else:
-            task = _as_task(build("env", config["env"], seed=seed))
-            demos = build("demos", source, task=task, seed=seed) if source else None
-    demos, held_out = hold_out(demos, share, seed)
+            task = _as_task(build("env", env, seed=seed))
+            log = build("demos", source, task=task, seed=seed) if source else None
+            demos, held_out = hold_out(log, share, seed)
     if isinstance(demos, Demonstrations):
-        demos = demos.subsampled(every, seed)
+        demos = demos.subsampled(config["demos"].get("subsample", 1), seed)
     return Setting(task, demos, held_out)
 
 
-def build_trainer(config: Tree, setting: Setting) -> Trainer:
-    checks.flag("trust", config["trust"])
-    name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
-    chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
-    offered = set(chosen)
-    # Demonstrations from which the model was estimated have had their use already.
-    if config["demos"] and not hasattr(setting.task.env, "unseen_pairs"):
-        offered.add("demos")
-    for key in sorted(offered - set(wanted)):
-        raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
-    if "demos" in wanted and setting.demos is None:
-        raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")
-    with where_it_began(config):
-        parts = {key: _built(key, value) for key, value in chosen.items()}
+def demo_source(config: Tree) -> Tree:
+    """The settings that make the demonstrations, without those that thin them out afterwards."""
+    return {key: x for key, x in config["demos"].items() if key not in ("holdout", "subsample")}
+
+
+def build_trainer(config: Tree, setting: Setting, trust: bool = False) -> Trainer:
+    """`trust` lets a saved policy or reward import the user code that it names."""
+    task = setting.task
+    with where_it_began(config) as config:
+        chosen = _trainer_parts(config, setting)
+        parts = {
+            key: build(key, value, trust=trust) if isinstance(value, Mapping) else value
+            for key, value in chosen.items()
+        }
         if "start" in parts:
-            parts["start"] = load_policy(parts["start"], trust=config["trust"])
-        task = setting.task
+            parts["start"] = load_policy(parts["start"], trust=trust)
         context = {
             "env": task.env,
             "demos": setting.demos,
             "seed": config["seed"],
             # Like all context, this reaches only a trainer that asks for it by name: RL.
-            "true_reward": getattr(task, "reward", None),
+            "true_reward": task.reward if isinstance(task, TabularTask) else None,
         }
-        return build("algo", config["algo"], **context, **parts)
+        trainer = build("algo", config["algo"], **context, **parts)
+    if not isinstance(trainer, Trainer):
+        raise InputError(f"algo._target_ must give a torchirl.Trainer; got {trainer!r}.")
+    return trainer
 
 
 def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
-    """Call the `_target_` of `spec` with its other entries, and any `context` that it names."""
+    """Call what `spec` names with its other entries, and with any `context` that it asks for."""
     target = _target(group, spec)
     parameters = _parameters(target)
     arguments = {name: value for name, value in context.items() if name in parameters}
     for name, value in spec.items():
-        if name != "_target_":
+        if CHOICE in spec and name in ("trust", "_args_"):
+            raise InputError(f"{group}.{name} is not a setting. Leave it out.")
+        if name not in (CHOICE, TARGET):
             arguments[name] = _built(f"{group}.{name}", value)
     positional = arguments.pop("_args_", [])
     try:
@@ -97,6 +105,41 @@ def build(group: str, spec: Mapping[str, Any], **context: Any) -> Any:
         raise InputError(
             f"In {group}, {error}. The settings are {', '.join(parameters)}."
         ) from None
+
+
+def _with_discount(config: Tree) -> Tree:
+    """The environment's settings. Where they leave the discount open, a what-if keeps its fit's."""
+    env, reward = config["env"], config["reward"]
+    if reward.get(CHOICE) != "saved" or env.get("discount", 0) is not None:
+        return env
+    discount = fitted_discount(reward["run"])
+    if discount is None:
+        discount = defaults_of("env", env.get(CHOICE)).get("discount")
+    return env | {"discount": discount}
+
+
+def _trainer_parts(config: Tree, setting: Setting) -> Tree:
+    """The shared settings that were chosen, once it is clear that the trainer takes them."""
+    name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
+    chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
+    # A simulator brings a learner along, unasked. Our own trainers' files decline it.
+    is_stock_learner = config["rl"] == as_choice("ppo", defaults_of("rl", "ppo"))
+    if TARGET in config["algo"] and "rl" not in wanted and is_stock_learner:
+        del chosen["rl"]
+    for key in sorted(chosen.keys() - set(wanted)):
+        raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
+    if "demos" not in wanted and config["demos"] and not _is_estimated(setting.task.env):
+        raise InputError(f"algo={name} has no use for the demos setting. Set demos=none.")
+    if "demos" in wanted and setting.demos is None:
+        raise InputError(f"algo={name} needs demonstrations. Use demos=expert or demos=file.")
+    return chosen
+
+
+def _is_estimated(env: Any) -> bool:
+    """Then the demonstrations have had their use already."""
+    from torchirl.data.estimation import EstimatedMDP  # polars is slow to load.
+
+    return isinstance(env, EstimatedMDP)
 
 
 def _as_task(built: Any) -> Task:
@@ -112,16 +155,13 @@ def _as_task(built: Any) -> Task:
 def _built(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_built(name, item) for item in value]
-    return build(name, value) if isinstance(value, Mapping) and "_target_" in value else value
+    return build(name, value) if isinstance(value, Mapping) and TARGET in value else value
 
 
-def _target(group: str, spec: Any) -> Callable[..., Any]:
-    try:
-        return pkgutil.resolve_name(spec["_target_"])
-    except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{group}._target_ must name a function or class that Python can import: {error}."
-        ) from error
+def _target(group: str, spec: Mapping[str, Any]) -> Callable[..., Any]:
+    if CHOICE in spec:
+        return pkgutil.resolve_name(target_of(group, spec[CHOICE]))
+    return user_callable(f"{group}.{TARGET}", spec.get(TARGET))
 
 
 def _parameters(target: Callable[..., Any]) -> list[str]:
@@ -129,9 +169,3 @@ def _parameters(target: Callable[..., Any]) -> list[str]:
         # Its signature may be that of a `__new__` that only dispatches.
         return [field.name for field in fields(target)]
     return list(inspect.signature(target).parameters)
-
-
-def where_it_began(config: Tree) -> chdir[Path]:
-    """Relative paths keep their meaning when a run is taken up from another folder."""
-    began = Path(config["working_directory"])
-    return chdir(began if began.is_dir() else Path.cwd())

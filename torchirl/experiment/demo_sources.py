@@ -10,6 +10,7 @@ from torchirl.core import checks
 from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.seeds import random_stream
+from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Task
 
 
@@ -24,7 +25,7 @@ def from_expert(task: Task, seed: int, **settings: Any) -> Demonstrations:
 
 
 def from_occupancy(task: Task, actions: bool = True) -> Occupancy:
-    if not hasattr(task, "expert_occupancy"):
+    if not isinstance(task, TabularTask):
         raise InputError("demos=occupancy needs a tabular model. Use demos=expert or demos=file.")
     return task.expert_occupancy(actions=actions)
 

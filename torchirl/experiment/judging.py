@@ -14,15 +14,14 @@ from torchirl.tabular.lp.regret import cheap_robust_regret
 
 def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
     """The scores, and further figures for the record's details."""
-    recorded_return = getattr(setting.demos, "recorded_return", None)
+    demos = setting.demos
+    recorded_return = demos.recorded_return if isinstance(demos, Demonstrations) else None
     try:
         scores = setting.task.evaluate(policy, seed=seed, recorded_return=recorded_return)
     except TrainingError as error:
         warnings.warn(f"The policy has no score. {error}", stacklevel=1)
         scores = Scores()
     figures = {}
-    if (unseen := getattr(setting.task.env, "unseen_pairs", None)) is not None:
-        figures["unseen_pairs"] = unseen
     if (regret := cheap_robust_regret(setting.task.env, setting.demos, policy)) is not None:
         figures["robust_regret"] = regret
     if setting.held_out is not None:

@@ -52,11 +52,11 @@ class Logbook:
         known = {key: value for key, value in settings.items() if value is not None}
         self._add(hparams_pb(known, trial_id=str(self._folder)))
 
-    def add_picture(self, name: str, png: bytes) -> None:
-        with replacing(self._folder / f"{name}.png") as file:
-            file.write(png)
+    def add_picture(self, name: str, png: bytes, path: Path) -> None:
         image = Summary.Image(encoded_image_string=png)
         self._add(Summary(value=[Summary.Value(tag=name, image=image)]))
+        with replacing(path) as file:
+            file.write(png)
 
     def write_table(self) -> None:
         text = io.StringIO()

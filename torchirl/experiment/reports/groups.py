@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from torchirl.experiment.reports.runs import DATA_FILES, Run
+from torchirl.experiment.inputs import DATA_FILES
+from torchirl.experiment.reports.runs import Run
 from torchirl.experiment.reports.settings import as_text, is_number
 
 _CHOICES = ("env", "algo", "demos", "reward", "rl")

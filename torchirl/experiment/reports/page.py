@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
+from pathlib import Path
 
+from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.reports.groups import Estimate, caption, estimate, split, varied
 from torchirl.experiment.reports.plots import FIGURES
 from torchirl.experiment.reports.runs import Run
@@ -30,6 +32,15 @@ table { display: block; overflow-x: auto; border-collapse: collapse; margin: 1em
 th, td { padding: 0.2em 0.8em; text-align: left; font-variant-numeric: tabular-nums; }
 tr:nth-child(even) { background: #f4f4f4; }
 </style>"""
+
+
+def is_page(content: bytes) -> bool:
+    """Whether torchirl wrote this file."""
+    return content.startswith(_HEAD.partition("\nh2 {")[0].encode())
+
+
+def is_shown(png: bytes, page: bytes) -> bool:
+    return b'base64,%b"' % base64.b64encode(png) in page
 
 
 def page(title: str, runs: Sequence[Run], sections: Iterable[str]) -> str:
@@ -89,7 +100,9 @@ def _warnings(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _details(run: Run) -> Iterator[str]:
-    if (picture := run.path / "overview.png").is_file():
+    # A run whose TensorBoard logs were deleted can no longer vouch for its picture.
+    pictures = RunFolder(run.path).picture(), run.path / "overview.png"
+    if picture := next(filter(Path.is_file, pictures), None):
         yield _image(run.name, picture.read_bytes())
     if weights := run.record["weights"]:
         errors = run.record["std_errors"] or {}

@@ -1,25 +1,19 @@
 """Finding the runs in a folder."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
+from torchirl.experiment.choices import leaves
 from torchirl.experiment.folder import RunFolder
+from torchirl.experiment.inputs import DATA_FILES
 from torchirl.experiment.reports.jobs import failure_reason
 from torchirl.experiment.reports.settings import Settings, flat_settings, is_number
 
 FAILED, UNFINISHED = "failed", "unfinished"
-_TABLES = (
-    "transitions",
-    "features",
-    "initial",
-    "rewards",
-    "expert.transitions",
-    "test.transitions",
-)
-DATA_FILES = ("demos.path", *(f"env.{table}" for table in _TABLES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,36 +36,49 @@ class Run:
 
 def find_runs(root: Path) -> list[Run]:
     """Every run at or below `root`."""
-    configs = {}
-    for file in sorted(root.rglob("config.yaml")):
-        try:
-            configs[file.parent] = RunFolder(file.parent).config()
-        except InputError:
-            continue  # Another program's file.
+    folders = [RunFolder(file.parent) for file in sorted(root.rglob("config.yaml"))]
+    configs = {folder: folder.config() for folder in folders if folder.holds_run()}
     if not configs:
         raise InputError(f"There are no runs in {root}. Give the folder of a run or of a sweep.")
     began_apart = len({config["working_directory"] for config in configs.values()}) > 1
-    runs = []
-    for path, config in configs.items():
-        settings = flat_settings(config)
-        for key in DATA_FILES:
-            # Then log.csv in one run is not log.csv in another.
-            if began_apart and isinstance(settings.get(key), str):
-                settings[key] = os.path.normpath(Path(config["working_directory"], settings[key]))
+    runs, read = [], []
+    for folder, config in configs.items():
+        path, settings = folder.path, flat_settings(config)
         name = root.resolve().name if path == root else path.relative_to(root).as_posix()
-        runs.append(_read(RunFolder(path), name, settings))
+        runs.append(run := _read(folder, name, settings))
+        files = [(key, x) for key, x in leaves(config) if key in DATA_FILES and isinstance(x, str)]
+        checksums = folder.checksums() if files and run.record else {}
+        for key, file in files:
+            # Then log.csv in one run is not log.csv in another.
+            if began_apart and settings[key] == file:
+                settings[key] = os.path.normpath(Path(config["working_directory"], file))
+        for key in dict(files) if checksums else ():
+            digests = [checksums.get(str(Path(file)), "")[:8] for at, file in files if at == key]
+            read.append((settings, key, " ".join(digests)))
+    _tell_versions_apart(read)
     return runs
+
+
+def _tell_versions_apart(read: list[tuple[Settings, str, str]]) -> None:
+    """A file that changed between runs is another set of data, so its name gets its checksum."""
+    versions = defaultdict(set)
+    for settings, key, digest in read:
+        versions[settings[key]].add(digest)
+    for settings, key, digest in read:
+        if digest and len(versions[settings[key]] - {""}) > 1:
+            settings[key] += f" ({digest})"
 
 
 def _read(folder: RunFolder, name: str, settings: Settings) -> Run:
     try:
         record, reason = folder.finished_record(), failure_reason(folder)
-    except (ValueError, KeyError, TypeError) as error:
-        record, reason = None, f"Its result.json cannot be read: {error}"
+    except InputError as error:
+        return Run(folder.path, name, settings, FAILED, reason=str(error))
     if record:
         return Run(folder.path, name, settings, record["status"], record)
-    if reason:
+    is_interrupted = folder.record() is not None
+    if reason and not is_interrupted:
         return Run(folder.path, name, settings, FAILED, reason=reason)
-    cause = "It was interrupted" if folder.record() else "It is still running, or was killed"
-    reason = f"{cause}. To go on: python -m torchirl.train resume={folder.path}"
-    return Run(folder.path, name, settings, UNFINISHED, reason=reason)
+    cause = "It was interrupted." if is_interrupted else "It is still running, or was killed."
+    parts = [cause, reason, f"To go on: {folder.resume_command()}"]
+    return Run(folder.path, name, settings, UNFINISHED, reason=" ".join(filter(None, parts)))

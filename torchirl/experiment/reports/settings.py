@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from torchirl.core.arrays import Tree
+from torchirl.experiment.choices import CHOICE, TARGET
+from torchirl.experiment.folder import NO_BEARING
 
 Settings = dict[str, Any]
-
-_NO_BEARING = ("names", "working_directory", "checkpoint_seconds", "pictures", "trust")
 
 
 def flat_settings(config: Tree) -> Settings:
     """As in {"algo": "mce", "algo.alpha": 1.0}. Each value is a number, a flag, text or None."""
-    bearing = {key: value for key, value in config.items() if key not in _NO_BEARING}
+    bearing = {key: value for key, value in config.items() if key not in ("names", *NO_BEARING)}
     return dict(_flattened(bearing, "")) | config["names"]
 
 
@@ -29,14 +29,11 @@ def is_number(value: Any) -> bool:
 
 def _flattened(tree: Tree, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
-        if key == "_target_":
-            # torchirl.MLP is reward=mlp, and demo_sources.from_file is demos=file.
-            name = str(value)
-            own = name.rpartition(".")[2].removeprefix("from_").lower()
-            yield prefix.removesuffix("."), own if name.startswith("torchirl.") else name
-            if prefix == "env." and not name.startswith("torchirl."):
-                # The config's name takes the place of "env", and may stand for other code too.
-                yield "env._target_", name
+        if key in (CHOICE, TARGET):
+            yield prefix.removesuffix("."), value
+            if key == TARGET and prefix in ("algo.", "env."):
+                # The config's name takes the group's place, and may stand for other code too.
+                yield f"{prefix}{TARGET}", value
         elif isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
