@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import torchirl as ti
 from torchirl.experiment.archive import load_tree
-from torchirl.train import CONFIGS
+from torchirl.experiment.choices import CONFIGS
 
 KEYS = [
     "format",
@@ -66,7 +66,8 @@ def scalars(folder):
     return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
 
 
-def test_the_default_run_writes_its_folder_and_its_summary(command, tmp_path):
+def test_the_default_run_writes_its_folder_and_its_summary(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path / "fonts"))  # As on a first run.
     done = command("train")
     (folder,) = (tmp_path / "runs").iterdir()
     record = json.loads((folder / "result.json").read_text())
@@ -79,6 +80,7 @@ def test_the_default_run_writes_its_folder_and_its_summary(command, tmp_path):
     assert record["score"] > 0.95
     assert all(word in done.stdout for word in ("score", "alpha", str(folder)))
     assert "robust_mce: " in done.stderr
+    assert "HYDRA" not in done.stdout and "0 is a random policy" in done.stdout
     assert len(scalars(folder)["train/feature_gap"]) == record["iterations"]
     assert len((folder / "metrics.csv").read_text().splitlines()) == record["iterations"] + 1
     assert ti.objectworld().evaluate(ti.load_policy(folder)).score == pytest.approx(record["score"])
@@ -120,16 +122,17 @@ def test_own_tables_give_the_logit_and_load_no_torch(tables, tmp_path):
         (["resume=nowhere"], None, "not a run folder"),
     ],
 )
-def test_bad_input_gets_one_message_and_no_traceback(
-    command, tables, tmp_path, arguments, edit, message
-):
+def test_bad_input_gets_one_message(cli, tables, tmp_path, arguments, edit, message):
     if edit:
         (tmp_path / edit[0]).write_text(TABLES[edit[0]].replace(*edit[1:]))
-    done = command("train", *arguments)
-    assert done.returncode == 1
-    assert done.stderr.count("Error") == 1
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
+    error = cli("train", *arguments, fails=True)
+    assert error.startswith("Error: ") and message in error
+    assert not list(tmp_path.glob("runs/*"))
+
+
+def test_bad_input_gets_no_traceback(command):
+    done = command("train", "algo.alpha=1.5")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
 
 
 def test_a_finished_run_is_never_overwritten(command, train, tmp_path):

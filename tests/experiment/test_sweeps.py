@@ -8,7 +8,7 @@ import pytest
 import yaml
 from hydra import compose, initialize_config_dir
 
-from torchirl.train import CONFIGS
+from torchirl.experiment.choices import CONFIGS
 
 QUICK = ["algo=mce", "demos=occupancy", "pictures=false", "hydra.sweep.dir=sweep"]
 

@@ -131,6 +131,9 @@ class LPTrainer(Trainer):
             self.status = Status.BUDGET_SPENT
         return {} if solution is None else {"objective": solution.objective, "gap": solution.gap}
 
+    def has_budget_left(self) -> bool:
+        return self.max_iterations is None or self.iterations < self.max_iterations
+
     def _outcome(self) -> dict[str, Any]:
         solution, evidence = self._solution, self._evidence
         details = {"solver": self._method, **evidence.details(), **self._details}

@@ -68,6 +68,9 @@ class TabularGAIL(Trainer):
             self.status = Status.BUDGET_SPENT
         return figures
 
+    def has_budget_left(self) -> bool:
+        return self.iterations < self.max_iterations
+
     def _certify(self) -> tuple[Array, Metrics]:
         """The iterate's policy is feasible, and its tangent plane bounds the optimum from below."""
         divergence, point, available = self._divergence, self._iterate.occupancy, self.env.available

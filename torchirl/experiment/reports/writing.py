@@ -21,7 +21,8 @@ def write_report(root: Path) -> list[Run]:
     runs = find_runs(root)
     html = own_path(root / "report.html", is_page)
     table = own_path(root / "report.csv", _is_table)
-    sections, pictures = [], {}
+    sections = []
+    pictures: dict[str, bytes] = {}
     finished = environments([run for run in runs if run.record])
     for number, (title, group) in enumerate(finished.items(), start=1):
         plots = {plot.title: plot.png() for plot in choose_plots(group)}
