@@ -5,7 +5,7 @@ defaults:
 _target_: torchirl.envs.simulated.builders.gym_task
 id: null  # such as Hopper-v5, or my_module:MyEnv-v0
 kwargs: null  # for gymnasium.make, as in +env.kwargs.g=9.8
-time_limit: null  # null: the environment's own, or else 1000
+time_limit: null  # null: the environment ends its own episodes
 test_episodes: 20
 # Changes to kwargs, as in +env.test.g=12.
 expert: null

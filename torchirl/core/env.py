@@ -1,12 +1,15 @@
 """Simulators, stepped as whole batches."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from torchirl.core.arrays import Array, Tree
 from torchirl.core.spaces import Space
+
+#: Where no time limit is known, an episode that lasts this many steps is taken never to end.
+LONGEST_EPISODE = 100_000
 
 
 class Step(NamedTuple):
@@ -24,13 +27,41 @@ class Step(NamedTuple):
 
 
 class Env(ABC):
-    """Many copies of one simulator. `copy.copy(env)`, once reset, is independent of `env`."""
+    """Many copies of one simulator, stepped as a batch. `as_env` makes one of any simulator.
+
+    To write your own, set the two spaces and `time_limit`, and define the abstract methods.
+
+    `copy.copy(env)`, once reset, is independent of `env`. But where `most_copies` is set, it is
+    `env` itself. Scoring in it then ends the episodes of training, and sets `interrupted`.
+    """
 
     observation_space: Space
     action_space: Space
-    time_limit: int
+    #: The steps after which an episode is truncated. None: the simulator declares no limit.
+    time_limit: int | None
     #: The steps that each copy has taken. Raising them cuts the running episodes short.
     clocks: Array
+    #: The one count that `reset` takes, if the simulator cannot be copied at will.
+    most_copies: int | None = None
+    #: The simulator was closed or put to another use, so it needs a reset before the next step.
+    interrupted: bool = False
+
+    def __copy__(self) -> Self:
+        if self.most_copies is not None:
+            return self
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def cut(self, copies: Array) -> None:
+        """Truncate the episodes of these copies, a mask, at their next step."""
+        self.clocks = np.where(copies, self.time_limit or LONGEST_EPISODE, self.clocks)
+
+    def retire(self, copies: Array) -> None:  # noqa: B027
+        """Until the next reset, nobody reads these copies, a mask, so they need not be stepped."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the instances and processes that it opened. A reset opens them again."""
 
     def ends_at(self, observations: Array) -> Array | None:
         """Whether episodes terminate on reaching these observations; None if that is unknown."""
@@ -38,7 +69,7 @@ class Env(ABC):
 
     @abstractmethod
     def reset(self, count: int, rng: np.random.Generator) -> Array:
-        """Start `count` episodes. The environment keeps `rng` for all its later draws."""
+        """Start `count` episodes, and clear `interrupted`. It keeps `rng` for all later draws."""
 
     @abstractmethod
     def step(self, actions: Array) -> Step:
@@ -56,8 +87,10 @@ class Env(ABC):
 class ArrayEnv(Env):
     """A simulator whose whole state is one array, with a row for each copy."""
 
+    time_limit: int
+
     def reset(self, count: int, rng: np.random.Generator) -> Array:
-        self._rng = rng
+        self._rng, self.interrupted = rng, False
         self._states = self.draw_starts(count, rng)
         self.clocks = np.zeros(count, dtype=np.int64)
         return self.observe(self._states)
@@ -84,7 +117,7 @@ class ArrayEnv(Env):
         }
 
     def load_state_dict(self, state: Tree) -> Array:
-        self._states, self.clocks = state["states"], state["clocks"]
+        self._states, self.clocks, self.interrupted = state["states"], state["clocks"], False
         self._rng.bit_generator.state = state["rng"]
         return self.observe(self._states)
 

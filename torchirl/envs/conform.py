@@ -68,7 +68,7 @@ def terminations(demos: Demonstrations, env: Env) -> tuple[Array | None, bool]:
     ends = env.ends_at(demos.final_observations)
     if ends is not None and demos.has_final.all():
         return ends, False
-    is_early = demos.lengths < env.time_limit
+    is_early = demos.lengths < (env.time_limit or demos.lengths.max())
     if demos.terminated is not None:
         return demos.terminated & (demos.lengths != env.time_limit), False
     if not is_early.any():

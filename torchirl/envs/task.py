@@ -26,6 +26,8 @@ class Scores:
     random_return: float | None = None
     #: The least difference between two returns that is not noise.
     resolution: float = 0.0
+    #: The standard error of `score`, where returns are means of sampled episodes.
+    score_error: float | None = None
 
     @property
     def score(self) -> float | None:

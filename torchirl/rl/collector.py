@@ -22,11 +22,13 @@ class Collector:
         self._env, self._rng = copy.copy(env), random_stream(seed, "actions")
         self._observations = self._env.reset(copies, random_stream(seed, "environment"))
         # Copies that all began together would show one phase of an episode in each batch.
-        self._env.clocks = np.arange(copies) * env.time_limit // copies
+        self._env.clocks = np.arange(copies) * (env.time_limit or 0) // copies
         self._tally = EpisodeTally(self._env.clocks > 0)
 
     @torch.inference_mode()
     def collect(self, steps: int, policy: NeuralPolicy, rival: Rival | None = None) -> Batch:
+        if self._env.interrupted:
+            self._observations = self._env.reset(len(self._observations), self._rng)
         head, rng, rows = policy.head, self._rng, []
         own = np.ones(len(self._observations), dtype=bool)
         for _ in range(steps):

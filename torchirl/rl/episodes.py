@@ -1,6 +1,8 @@
 """Whole episodes of one policy, for scoring it or for demonstrating."""
 
 import copy
+import itertools
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +12,12 @@ import numpy as np
 from torchirl.core import checks
 from torchirl.core.arrays import Array, as_batch
 from torchirl.core.demonstrations import Demonstrations
-from torchirl.core.env import Env, Step
+from torchirl.core.env import LONGEST_EPISODE, Env, Step
 from torchirl.core.policy import Policy
 from torchirl.core.spaces import Box, Discrete, Space
 
 MOST_COPIES = 256
+_USUAL_TIME_LIMIT = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +56,47 @@ def run_episodes(
     *,
     sample: bool = False,
     record: bool = False,
+    endless_limit: int | None = None,
 ) -> Episodes:
-    """Run `count` episodes of the policy's mode, or of its samples, leaving `env` untouched.
+    """Run `count` episodes of the policy's mode, or of its samples.
 
-    Equal streams give equal starts, whatever the policy.
+    Equal streams give equal starts, whatever the policy. The episodes that `env` is running are
+    left alone, unless it has `most_copies`.
+
+    If `env` declares no time limit and an episode proves endless, it is given `endless_limit`, or
+    else 1,000 steps, from then on, with a warning.
     """
     count = checks.integer("episodes", count)
+    if env.time_limit is None:
+        unused = rng.bit_generator.state
+        try:
+            if env.most_copies is None and count > 1:
+                # One copy finds an endless episode at a fraction of the cost of all.
+                _run(env, policy, 1, copy.deepcopy(rng), sample, record=False)
+            return _run(env, policy, count, rng, sample, record)
+        except _Endless:
+            rng.bit_generator.state = unused
+            env.time_limit = endless_limit or _USUAL_TIME_LIMIT
+            warnings.warn(
+                f"The environment did not end an episode in {LONGEST_EPISODE:,} steps, so returns "
+                f"are over the first {env.time_limit:,}. To choose, set env.time_limit.",
+                stacklevel=2,
+            )
+    return _run(env, policy, count, rng, sample, record)
+
+
+class _Endless(Exception):
+    """An episode with no time limit reached `LONGEST_EPISODE`."""
+
+
+def _run(
+    env: Env, policy: Policy, count: int, rng: np.random.Generator, sample: bool, record: bool
+) -> Episodes:
     returns, lengths = np.zeros(count), np.zeros(count, dtype=np.int64)
     final_steps, steps = [], []
-    for first in range(0, count, MOST_COPIES):
-        copies = min(MOST_COPIES, count - first)
+    at_once = env.most_copies or MOST_COPIES
+    for first in range(0, count, at_once):
+        copies = min(at_once, count - first)
         for running, seen, actions, step in _first_episodes(env, policy, copies, rng, sample):
             episodes = first + running
             returns[episodes] += step.rewards[running]
@@ -89,16 +123,31 @@ def _first_episodes(
 
     Later episodes are left out, since counting them would favour short ones.
     """
-    env = copy.copy(env)
+    own = copy.copy(env)
     env_rng, policy_rng = map(np.random.default_rng, rng.integers(2**63, size=2))
-    observations = env.reset(copies, env_rng)
-    running = np.arange(copies)
-    while len(running):
-        actions = policy.act(observations, policy_rng if sample else None)
-        step = env.step(actions)
-        yield running, observations, actions, step
-        running = running[~(step.terminated | step.truncated)[running]]
-        observations = step.observations
+    try:
+        observations = own.reset(own.most_copies or copies, env_rng)
+        finished = np.arange(len(observations)) >= copies
+        own.retire(finished)
+        running = np.arange(copies)
+        for length in itertools.count(1):
+            actions = policy.act(observations, policy_rng if sample else None)
+            step = own.step(actions)
+            if length == LONGEST_EPISODE and own.time_limit is None:
+                raise _Endless
+            yield running, observations, actions, step
+            if (ended := step.terminated | step.truncated)[running].any():
+                finished = finished | ended
+                if finished.all():
+                    return
+                own.retire(finished)
+                running = np.flatnonzero(~finished)
+            observations = step.observations
+    finally:
+        if own is env:
+            env.interrupted = True
+        else:
+            own.close()
 
 
 def _by_episode(rows: list[tuple[Array, Array, Array]]) -> list[Array]:

@@ -1,5 +1,6 @@
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -29,6 +30,26 @@ def test_demonstrating_prints_nothing_and_leaves_no_log(with_mujoco, tmp_path, c
     assert len(ti.half_cheetah(time_limit=5).demonstrate(episodes=2)) == 10
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
+
+
+def test_any_stock_model_loads_quietly_and_stays_in_process(with_mujoco, tmp_path, capfd):
+    env = ti.gym_task("Walker2d-v5").env
+    env.reset(2, np.random.default_rng(0))
+    assert len(env._copies) == 2
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_copies_keep_the_edits_to_a_model(with_mujoco):
+    mine = gymnasium.make("Hopper-v5")
+    mine.unwrapped.model.opt.gravity[2], mine.unwrapped.frame_skip = -2, 7
+    mine.unwrapped.model.body_mass[1] *= 3
+    env = ti.as_env(mine)
+    env.reset(2, np.random.default_rng(0))
+    mine.reset(seed=int(np.random.default_rng(0).integers(2**31)))
+    for action in np.random.default_rng(0).uniform(-1, 1, (3, 3)).astype(np.float32):
+        reached = env.step(np.array([action, -action])).next_observations
+        np.testing.assert_array_equal(reached[0], mine.step(action)[0])
 
 
 def test_the_expert_serves_any_dynamics_whose_observations_it_can_read(with_mujoco):

@@ -1,18 +1,21 @@
 import subprocess
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
+import torchirl as ti
 from torchirl.core.errors import InputError
 from torchirl.envs.simulated import Pendulum, builders
 from torchirl.envs.simulated.builders import acrobot, cartpole, gym_task, pendulum
 from torchirl.envs.simulated.task import SimulatedTask
 from torchirl.envs.task import Scores
-from torchirl.rl.episodes import RandomPolicy
+from torchirl.rl.episodes import RandomPolicy, run_episodes
 
 CONF = Path(__file__).parents[3] / "conf" / "env"
 IDLE = RandomPolicy(Pendulum.action_space)
@@ -49,6 +52,39 @@ def test_the_expert_of_the_test_dynamics_scores_one():
 def test_a_recorded_return_counts_when_the_test_dynamics_are_the_experts(changes):
     task = pendulum(expert=changes, test=changes, test_episodes=5)
     assert task.evaluate(IDLE, recorded_return=-123.0).expert_return == -123
+
+
+def test_an_equal_test_environment_keeps_the_recorded_return():
+    def expert_return(expert, test):
+        envs = (ti.as_env(each, time_limit=5) for each in (expert, expert, test))
+        return SimulatedTask(*envs, 2).evaluate(IDLE, recorded_return=-7.0).expert_return
+
+    make = partial(gymnasium.make, "Pendulum-v1")
+    assert expert_return("Pendulum-v1", "Pendulum-v1") == -7
+    assert expert_return(make, make) == -7
+    assert expert_return(make(), make()) == -7
+    assert expert_return(make(), make(g=1.0)) is None
+
+
+def test_references_are_run_once(monkeypatch):
+    task, counts = pendulum(time_limit=10, test_episodes=6), []
+
+    def counted(env, policy, count, *arguments, **settings):
+        counts.append(count)
+        return run_episodes(env, policy, count, *arguments, **settings)
+
+    monkeypatch.setattr("torchirl.envs.simulated.task.run_episodes", counted)
+    quick, full = task.evaluate(IDLE, episodes=2), task.evaluate(IDLE)
+    assert counts == [6, 6, 2, 6]
+    assert quick.expert_return == full.expert_return
+
+
+@pytest.mark.parametrize("settings", [{}, {"episodes": 10}, {"recorded_return": 0.0}])
+def test_the_score_error_is_the_spread_of_scores_over_seeds(settings):
+    task = pendulum(time_limit=30, test_episodes=40)
+    runs = [task.evaluate(IDLE, seed=seed, **settings) for seed in range(60)]
+    scores, errors = np.array([(x.score, x.score_error) for x in runs if x.score is not None]).T
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(scores.std(), rel=0.3)
 
 
 def test_nan_rewards_give_no_returns():

@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Protocol
 
 from torchirl.algorithms.sampled.stage import Stage
@@ -72,8 +72,11 @@ class SampledTrainer(Trainer):
         settings = self.rl
         if not isinstance(settings, LearnerSettings):
             settings = _LEARNERS[checks.choice("rl", settings, _LEARNERS)]()
-        self._settings, self.planned_iterations = settings, settings.batches
         self._stage = stage = Stage(self.env, self.device)
+        if copies := stage.env.most_copies:
+            rollout = max(1, settings.envs * settings.rollout // copies)
+            settings = replace(settings, envs=copies, rollout=rollout)
+        self._settings, self.planned_iterations = settings, settings.batches
         self._discount = settings.discount if stage.mdp is None else min(stage.mdp.discount, 0.999)
         if stage.mdp is not None and settings.discount != LearnerSettings.discount:
             raise InputError("A tabular model brings its own discount. Set env.discount instead.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from torchirl.core.env import Env
 from torchirl.core.errors import InputError
+from torchirl.envs.simulated import as_env
 from torchirl.envs.simulated.acrobot import Acrobot
 from torchirl.envs.simulated.cartpole import CartPole
 from torchirl.envs.simulated.gaussian_grid import GaussianGrid
@@ -43,18 +44,36 @@ pendulum = partial(_built_in, Pendulum)
 
 
 def gym_task(
-    id: str | None = None,
+    id: Any = None,
     kwargs: Overrides = None,
     *,
     time_limit: int | None = None,
+    most_copies: int | None = None,
     expert: Overrides = None,
     test: Overrides = None,
     test_episodes: int = 20,
 ) -> SimulatedTask:
-    """Gymnasium's own simulator, made with `kwargs`; `expert` and `test` change or add to them."""
-    from torchirl.envs.simulated.gym import GymEnv
+    """A task in your own simulator: train in its `env`, and score with its `evaluate`.
 
-    if not isinstance(id, str):
-        raise InputError(f"id must name a Gymnasium environment, as in env.id=Ant-v5; got {id!r}.")
-    envs = gymnasium_dynamics(lambda given: GymEnv(id, given, time_limit), kwargs, expert, test)
-    return SimulatedTask(*envs, test_episodes)
+    It has no expert, so the score is relative to the `recorded_return` that `evaluate` is given.
+
+    Args:
+        id: A Gymnasium id, an environment, a vector environment, or a function that makes one.
+        kwargs: For `gymnasium.make`. They, `expert` and `test` go with an id only.
+        time_limit: As in `as_env`.
+        most_copies: As in `as_env`.
+        expert: Changes to `kwargs` under which the demonstrations were recorded.
+        test: Changes to `kwargs` under which policies are scored.
+        test_episodes: The episodes that a score averages.
+    """
+    from torchirl.envs.simulated.gym import adapt
+
+    if id is None:
+        raise InputError("id must name a Gymnasium environment, as in env.id=Ant-v5; got None.")
+
+    def build(given: dict[str, Any]) -> Env:
+        if isinstance(id, Env) and not given:
+            return as_env(id, time_limit=time_limit, most_copies=most_copies)
+        return adapt(id, given, time_limit, most_copies)
+
+    return SimulatedTask(*gymnasium_dynamics(build, kwargs, expert, test), test_episodes)

@@ -1,199 +1,195 @@
 """Any Gymnasium environment, as an `Env`."""
 
-import copy
-import traceback
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from typing import Any, Self
 
 import gymnasium
-import numpy as np
-from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from torchirl.core import checks
-from torchirl.core.arrays import Array, Tree, as_batch
+from torchirl.core.arrays import Array
 from torchirl.core.env import Env, Step
 from torchirl.core.errors import InputError, TrainingError
-from torchirl.core.spaces import Box, Discrete, Fields, Space
-from torchirl.core.threads import parallel_map
+from torchirl.envs.simulated.adapters import making, timing, vector
+from torchirl.envs.simulated.adapters.base import Adapter
+from torchirl.envs.simulated.adapters.making import Itself, Maker, Registered, make_one
+from torchirl.envs.simulated.adapters.snapshots import faithful_snapshot
+from torchirl.envs.simulated.adapters.stepping import Stepper, close_all
 
-DEFAULT_TIME_LIMIT = 1000
-# With fewer copies, waking a second thread takes as long as it saves.
-_FEWEST_TO_SHARE = 16
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    """As a `TrainingError`, the environment's failure lets a run save its work first."""
-    try:
-        yield
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise TrainingError(
-            f"The environment failed at {place.filename}, line {place.lineno}: {error!r}. "
-            "gymnasium.utils.env_checker.check_env may show why."
-        ) from error
+__all__ = ["GymEnv", "adapt", "make_one"]
 
 
-class GymEnv(Env):
-    """Copies of a Gymnasium environment. Those of MuJoCo are stepped on two cores.
+def adapt(
+    source: Any,
+    kwargs: Mapping[str, Any] | None = None,
+    time_limit: int | None = None,
+    most_copies: int | None = None,
+) -> Env:
+    """The adapter that suits `source`, which is anything that `as_env` takes but an `Env`."""
+    made = making.make_first(source) if _is_function(source) and not kwargs else source
+    if kwargs or isinstance(made, gymnasium.Env) or not isinstance(made, VectorEnv | vector.VecEnv):
+        return GymEnv(source, kwargs, time_limit, most_copies, None if made is source else made)
+    if most_copies not in (None, made.num_envs):
+        raise InputError(f"The vector environment has {made.num_envs} copies. Drop most_copies.")
+    if not isinstance(made, VectorEnv):
+        return vector.StableBaselinesVector(made, time_limit)
+    resets_singly = vector.resets_singly(made)
+    if resets_singly or vector.autoreset_mode(made) is AutoresetMode.SAME_STEP:
+        return vector.GymnasiumVector(made, time_limit, resets_singly)
+    return GymEnv(vector.FirstCopy(made), time_limit=time_limit)
 
-    Args:
-        source: An id (`module:Id` imports the module first), a function that makes an
-            environment, or an environment to deep-copy. Copying rebuilds a MuJoCo environment
-            from its arguments, so change its model inside a function instead.
-        kwargs: For `gymnasium.make`, when `source` is an id.
-        time_limit: Default: the environment's own, or else 1000.
+
+class GymEnv(Adapter):
+    """Copies of a single Gymnasium environment. `as_env` describes the arguments.
+
+    `first` is an instance that `source`, a function, has already made.
     """
 
     def __init__(
-        self, source: Any, kwargs: Mapping[str, Any] | None = None, time_limit: int | None = None
+        self,
+        source: Any,
+        kwargs: Mapping[str, Any] | None = None,
+        time_limit: int | None = None,
+        most_copies: int | None = None,
+        first: Any = None,
     ) -> None:
         if time_limit is not None:
             time_limit = checks.integer("time_limit", time_limit)
-        self._make = _maker(source, kwargs, time_limit)
-        with _first_copy(self._make, source) as probe:
-            self._observed = probe.observation_space
-            self.observation_space = _convert(probe.observation_space)
-            self.action_space = _convert_actions(probe.action_space)
-            limits = [limit for limit in (time_limit, _own_time_limit(probe)) if limit]
-        self.time_limit = min(limits, default=DEFAULT_TIME_LIMIT)
+        if most_copies is not None:
+            most_copies = checks.integer("most_copies", most_copies)
+        self._make = _maker(source, kwargs, time_limit, most_copies)
+        if isinstance(source, gymnasium.Env):
+            first = source
+        elif first is None:
+            first = _single(making.make_first(self._make))
+        self.most_copies = most_copies
+        with ExitStack() as cleanup:
+            if _single(first) is not source:
+                if most_copies is None:
+                    self._try_second_beside(first)
+                if not isinstance(self._make, Itself):
+                    cleanup.callback(first.close)
+            limit = min(filter(None, (time_limit, _own_time_limit(first))), default=None)
+            super().__init__(first.observation_space, first.action_space, limit)
+        if isinstance(self._make, Itself):
+            self.most_copies = 1
+        # Measured once, for this adapter and all its shallow copies.
+        self._useful_workers = cache(partial(_useful_workers, self._make))
+        self._forget_copies()
 
-    def reset(self, count: int, rng: np.random.Generator) -> Array:
-        self._rng = rng
-        self._copies = [self._make() for _ in range(count)]
-        weakref.finalize(self, _close_all, self._copies)
-        if len({id(env.unwrapped) for env in self._copies}) < count:
-            raise InputError("The function must make a new environment each time it is called.")
-        self._threads = _threads_for(self._copies)
-        return self._start_all()
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, GymEnv):
+            return NotImplemented
+        return self._make == other._make and self.time_limit == other.time_limit
 
-    @_reported()
-    def step(self, actions: Array) -> Step:
-        pairs = list(zip(self._copies, self._one_by_one(actions), strict=True))
-        outcomes = parallel_map(lambda pair: pair[0].step(pair[1]), pairs, self._threads)
-        seen, rewards, over, cut, _ = zip(*outcomes, strict=True)
-        self.clocks += 1
-        terminated = np.array(over, dtype=bool)
-        ended = terminated | np.array(cut, dtype=bool) | (self.clocks >= self.time_limit)
-        # Stacked before any reset, which may overwrite the array that a step returned.
-        observations = reached = _stack(self._observed, seen)
-        if ended.any():
-            starts = [self._copies[index].reset()[0] for index in np.flatnonzero(ended)]
-            observations = reached.copy()
-            observations[ended] = _stack(self._observed, starts)
-            self.clocks[ended] = 0
-        paid = np.array(rewards, dtype=float).reshape(len(ended))
-        return Step(reached, paid, terminated, ended & ~terminated, observations)
+    def __copy__(self) -> Self:
+        twin = super().__copy__()
+        if twin is not self:
+            twin._forget_copies()
+        return twin
 
-    def state_dict(self) -> Tree:
-        """The random stream alone: Gymnasium has no way to save a running episode."""
-        return {"rng": self._rng.bit_generator.state}
+    def retire(self, copies: Array) -> None:
+        assert self._stepper is not None
+        self._stepper.retire(copies)
 
-    def load_state_dict(self, state: Tree) -> Array:
-        self._rng.bit_generator.state = state["rng"]
-        return self._start_all()
+    def close(self) -> None:
+        if self._release is not None:
+            self._release()
+        making.holders.pop(id(self), None)
+        self._forget_copies()
 
-    @_reported()
-    def _start_all(self) -> Array:
-        self.clocks = np.zeros(len(self._copies), dtype=np.int64)
-        starts = [env.reset(seed=int(self._rng.integers(2**31)))[0] for env in self._copies]
-        return _stack(self._observed, starts)
+    def _try_second_beside(self, first: gymnasium.Env) -> None:
+        """Find out whether there can be only one."""
+        try:
+            with making.quiet_mujoco():
+                second = self._make()
+            if second.unwrapped is first.unwrapped:
+                self._make = Itself(first)
+                return
+            # Some take hold of their device or port only when they are reset.
+            with second:
+                first.reset(seed=0)
+                second.reset(seed=0)
+        except Exception:
+            self.most_copies = 1
 
-    def _one_by_one(self, actions: Array) -> Array | list[int]:
-        space = self.action_space
-        if isinstance(space, Box):
-            shaped = actions.reshape(len(actions), *space.low.shape)
-            return shaped.clip(space.low, space.high).astype(space.low.dtype)
-        # Gymnasium checks a Python integer faster than one of NumPy's.
-        return actions.tolist() if actions.ndim == 1 else actions
+    def _forget_copies(self) -> None:
+        self.interrupted = True
+        self._copies: list[gymnasium.Env] = []
+        self._stepper: Stepper | None = None
+        self._release: weakref.finalize | None = None
 
+    def _open(self, count: int) -> None:
+        self.close()
+        workers = min(count, self._useful_workers()) if count > 1 else 1
+        copies = _make_copies(self._make, count)
+        self._stepper = Stepper(copies, workers, owned=not isinstance(self._make, Itself))
+        self._copies = copies if workers == 1 else []
+        self._release = weakref.finalize(self, self._stepper.close)
+        if self.most_copies is not None and not isinstance(self._make, Itself):
+            making.holders[id(self)] = self
 
-def _threads_for(copies: list[gymnasium.Env]) -> int:
-    """MuJoCo releases the GIL for most of a step. Users' own code need not be safe in threads."""
-    env: Any = copies[0]
-    while type(env) in (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing):
-        env = env.env
-    is_mujoco = type(env).__module__.startswith("gymnasium.envs.mujoco.")
-    return 2 if is_mujoco and env.render_mode is None and len(copies) >= _FEWEST_TO_SHARE else 1
+    def _start(self, seeds: list[int]) -> Array:
+        # Fresh copies owe nothing to earlier episodes, but a scarce simulator stays open.
+        if self._stepper is None or self.most_copies is None:
+            self._open(len(seeds))
+        assert self._stepper is not None
+        return making.claiming(partial(self._stepper.start, seeds), claimant=self)
 
-
-def _close_all(copies: list[gymnasium.Env]) -> None:
-    for env in copies:
-        env.close()
-
-
-def make_one(id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env:
-    return _first_copy(_maker(id, kwargs, None), id)
+    def _advance(self, actions: Array, overdue: Array) -> Step:
+        assert self._stepper is not None
+        return self._stepper.advance(actions, overdue)
 
 
-def _maker(source: Any, kwargs: Any, time_limit: int | None) -> Callable[[], Any]:
+def _is_function(source: Any) -> bool:
+    return callable(source) and not isinstance(source, gymnasium.Env)
+
+
+def _maker(source: Any, kwargs: Any, time_limit: int | None, most_copies: int | None) -> Maker:
     if isinstance(source, str):
-        # Without the checker, whose warnings would repeat for every copy.
-        settings = {"max_episode_steps": time_limit, "disable_env_checker": True, **(kwargs or {})}
-        return partial(gymnasium.make, source, **settings)
+        return Registered(source, {"max_episode_steps": time_limit, **(kwargs or {})})
     if kwargs:
         raise InputError("kwargs go with a Gymnasium id only. Pass an id, or leave them out.")
-    return source if callable(source) else partial(copy.deepcopy, source)
+    if _is_function(source):
+        return source
+    return (most_copies != 1 and faithful_snapshot(_single(source))) or Itself(_single(source))
 
 
-def _first_copy(make: Callable[[], Any], source: Any) -> gymnasium.Env:
-    try:
-        env = make()
-    # Environments refuse their arguments, and report missing packages, with errors of any type.
-    except Exception as error:
-        raise InputError(f"Cannot make the environment {source!r}: {error}") from error
+def _single(env: Any) -> gymnasium.Env:
     if not isinstance(env, gymnasium.Env):
         raise InputError(
-            "An environment must be a Gymnasium id, a single gymnasium.Env, or a function that "
-            f"makes one; got {type(env).__name__}."
+            "An environment must be a Gymnasium id, a gymnasium.Env, a vector environment, or a "
+            f"function that makes one; got {type(env).__name__}."
         )
     return env
+
+
+def _make_copies(make: Maker, count: int) -> list[gymnasium.Env]:
+    # Whatever MuJoCo has to say of the model, it said when the adapter was made.
+    with making.quiet_mujoco():
+        copies = [making.make_first(make)]
+        try:
+            while len(copies) < count:
+                copies.append(make())
+        except Exception as error:
+            close_all(copies)
+            raise TrainingError(
+                f"Cannot make copy {len(copies) + 1} of the environment: {error}. If only so many "
+                f"can run at once, say so: +env.most_copies={len(copies)}, or most_copies= in "
+                "as_env."
+            ) from error
+    return copies
+
+
+def _useful_workers(make: Maker) -> int:
+    with closing(_make_copies(make, 1)[0]) as spare:
+        return timing.useful_workers(spare)
 
 
 def _own_time_limit(env: gymnasium.Env) -> int | None:
     # `env.spec` is None when the environment was wrapped by hand, so ask the wrapper itself.
     name = "_max_episode_steps"
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
-
-
-def _convert(space: gymnasium.Space) -> Space:
-    match space:
-        case spaces.Box():
-            return Box(space.low, space.high)
-        case spaces.Discrete():
-            return Discrete(np.array(space.n, np.int64), np.array(space.start, np.int64))
-        case spaces.MultiDiscrete():
-            return Discrete(space.nvec.astype(np.int64), space.start.astype(np.int64))
-        case spaces.MultiBinary():
-            return Discrete(np.full(space.shape, 2), np.full(space.shape, 0))
-        case spaces.Dict() | spaces.Tuple() if len(space):
-            parts = {str(key): _convert(part) for key, part in _parts(space).items()}
-            return Fields(dict(sorted(parts.items())))
-    raise InputError(
-        f"Observations in {space} are not supported. Wrap the environment so that they are "
-        "Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of those."
-    )
-
-
-def _convert_actions(space: gymnasium.Space) -> Space:
-    if not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete):
-        raise InputError(
-            f"Actions in {space} are not supported. Wrap the environment so that they are "
-            "Box, Discrete or MultiDiscrete."
-        )
-    return _convert(space)
-
-
-def _stack(space: gymnasium.Space, values: Sequence[Any]) -> Array:
-    """One observation from each copy, as a batch."""
-    if not isinstance(space, spaces.Dict | spaces.Tuple):
-        return np.array(values, dtype=space.dtype).reshape(len(values), *(space.shape or ()))
-    parts = _parts(space).items()
-    return as_batch({str(key): _stack(part, [each[key] for each in values]) for key, part in parts})
-
-
-def _parts(space: spaces.Dict | spaces.Tuple) -> Mapping[Any, gymnasium.Space]:
-    return space.spaces if isinstance(space, spaces.Dict) else dict(enumerate(space.spaces))

@@ -1,10 +1,8 @@
 """Gymnasium's MuJoCo tasks, with experts that our own RL trained."""
 
-from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -36,38 +34,12 @@ def _mujoco_task(
         raise InputError(f'{id} needs MuJoCo. In a clone of torchirl, run: pip install ".[mujoco]"')
     from torchirl.envs.simulated.gym import GymEnv
 
-    def build(given: dict[str, Any]) -> Env:
-        make = _QuietMaker(id, {"max_episode_steps": time_limit, **given})
-        return GymEnv(make, time_limit=time_limit)
-
-    envs = gymnasium_dynamics(build, kwargs, expert, test)
+    envs = gymnasium_dynamics(lambda given: GymEnv(id, given, time_limit), kwargs, expert, test)
     return SimulatedTask(*envs, test_episodes, make_expert=partial(_trained_expert, id))
 
 
 half_cheetah = partial(_mujoco_task, "HalfCheetah-v5")
 hopper = partial(_mujoco_task, "Hopper-v5")
-
-
-@dataclass(frozen=True)
-class _QuietMaker:
-    """MuJoCo warns of old syntax in Gymnasium's models once a copy, and leaves a log file."""
-
-    id: str
-    kwargs: dict[str, Any]
-
-    def __call__(self) -> Any:
-        import gymnasium
-        import mujoco
-
-        handler = mujoco.get_mju_user_warning()
-        mujoco.set_mju_user_warning(lambda message: None)
-        try:
-            return gymnasium.make(self.id, disable_env_checker=True, **self.kwargs)
-        finally:
-            mujoco.set_mju_user_warning(handler)
-
-    def __repr__(self) -> str:
-        return repr(self.id)
 
 
 def _trained_expert(id: str, env: Env) -> Policy | None:

@@ -1,0 +1,1 @@
+"""The parts that turn users' simulators into an `Env`."""
