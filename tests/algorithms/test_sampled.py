@@ -266,8 +266,7 @@ def test_the_robust_forms_have_an_opponent(demos):
 
 
 def test_an_environment_that_fails_leaves_the_last_good_policy():
-    env = Scaled(fails_after=100)
-    trainer = ti.GAIL(env, env.demonstrations(), rl=short_ppo(10))
+    trainer = ti.GAIL(lambda: Scaled(fails_after=100), Scaled().demonstrations(), rl=short_ppo(10))
     with pytest.raises(ti.TrainingError, match=r"Iteration 3: .*toys\.py.*the plant broke"):
         trainer.train()
     assert trainer.result().iterations == 2

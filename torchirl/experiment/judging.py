@@ -1,11 +1,13 @@
 """How good a policy is: by the true reward where there is one, and by held-out choices."""
 
 import warnings
+from functools import partial
 
 from torchirl.core.arrays import Tree
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import TrainingError
 from torchirl.core.policy import Policy
+from torchirl.envs.simulated.task import SimulatedTask
 from torchirl.envs.task import Scores
 from torchirl.experiment.assembly import Setting
 from torchirl.experiment.held_out import choice_scores
@@ -14,10 +16,13 @@ from torchirl.tabular.lp.regret import cheap_robust_regret
 
 def judge(setting: Setting, policy: Policy, seed: int) -> tuple[Scores, Tree]:
     """The scores, and further figures for the record's details."""
-    demos = setting.demos
+    demos, evaluate = setting.demos, setting.task.evaluate
     recorded_return = demos.recorded_return if isinstance(demos, Demonstrations) else None
+    if isinstance(setting.task, SimulatedTask) and isinstance(demos, Demonstrations):
+        longest = int((demos.sampled_from or demos).lengths.max())
+        evaluate = partial(setting.task.evaluate, recorded_length=longest)
     try:
-        scores = setting.task.evaluate(policy, seed=seed, recorded_return=recorded_return)
+        scores = evaluate(policy, seed=seed, recorded_return=recorded_return)
     except TrainingError as error:
         warnings.warn(f"The policy has no score. {error}", stacklevel=1)
         scores = Scores()
