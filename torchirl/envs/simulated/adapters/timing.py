@@ -1,7 +1,6 @@
 """Whether a simulator is slow enough to be worth stepping in workers."""
 
 import copy
-import math
 import time
 from collections.abc import Iterator
 
@@ -26,8 +25,8 @@ def useful_workers(spare: gymnasium.Env) -> int:
         return 1
     if elapsed < _SLOW_STEP_SECONDS or not CAN_FORK:
         return 1
-    # One that computes can use a worker for each core, and one that waits can use more.
-    workers = min(_MOST_WORKERS, math.floor(usable_cores() * max(1, elapsed / max(busy, 1e-9))))
+    # Copies that mostly wait can share a core, while those that compute need one each.
+    workers = _MOST_WORKERS if busy < elapsed / 2 else usable_cores()
     patience = 5 + 10 * _TIMED_STEPS * elapsed
     survives = workers > 1 and succeeds_in_fork(lambda: bool(list(_step_times(spare))), patience)
     return workers if survives else 1
