@@ -122,8 +122,8 @@ def test_an_episode_column_of_another_name_must_be_named_or_waived(write):
     [
         ("episode,x\n1,2", {}, "no column 'state'.*episode, x.*demos.columns.state"),
         ("episode,state\n1,2", {"time": "t"}, "no column 't'.*episode, state"),
-        ("episode,state\n1,2", {"reward": "r"}, "must be one of episode"),
-        ("episode,state\n1,2", {"time": ["a"]}, "must be a column's name"),
+        ("episode,state\n1,2", {"prize": "r"}, "must be one of episode"),
+        ("episode,state\n1,2", {"done": ["a"]}, "must be a column's name"),
         ("state\n1\n2", {}, "only states"),
         ("episode,state\n1,2", {}, "no steps"),
         ("episode,state\n1,2\n,3", {}, "line 3: 'episode' has no value"),

@@ -56,6 +56,13 @@ def to_labels(texts: pl.Series, decimal_comma: bool) -> pl.Series:
     return texts.str.replace(r"^(-?\d+)\.0+$", "${1}")
 
 
+def respelt_fractions(texts: pl.Series, numbers: pl.Series) -> list[str]:
+    """Texts such as 1.1 and 1.10, which as numbers are equal, but as labels might not be."""
+    is_short = texts.str.contains(r"^\d+[.,]\d{1,3}$") & (numbers % 1 != 0)
+    spelt = pl.DataFrame({"text": texts, "number": numbers}).filter(is_short).unique()
+    return spelt.filter(pl.col("number").is_duplicated()).sort("number", "text")["text"].to_list()
+
+
 def mistyped_numbers(texts: pl.Series, decimal_comma: bool) -> pl.Series:
     """Among distinct tidy texts, those that would be misread as labels beside the numbers."""
     numbers = to_numbers(texts, decimal_comma)

@@ -30,7 +30,7 @@ class _Header:
 
 
 def read_delimited(
-    path: Path, is_expected: Callable[[str], bool]
+    path: Path, source: str, is_expected: Callable[[str], bool]
 ) -> tuple[pl.DataFrame, Array, bool]:
     """The named columns, each row's line in the file, and whether decimals take a comma.
 
@@ -39,30 +39,30 @@ def read_delimited(
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             head = list(islice(file, _HEAD_LINES))
-        header = _find_header(path, head, is_expected)
-        check_column_names(header.names, str(path))
+        header = _find_header(source, head, is_expected)
+        check_column_names(header.names, source)
         decimal_comma = _has_decimal_commas(head, header)
         has_bare_returns = any(line.endswith("\r") for line in head)
-        frame = None if has_bare_returns else _read_typed(path, header, decimal_comma)
+        frame = None if has_bare_returns else _read_typed(path, header, decimal_comma, is_expected)
         if frame is None:
-            frame = _read_as_text(path, header)
+            frame = _read_as_text(path, source, header)
     except (UnicodeDecodeError, csv.Error):
         raise InputError(
-            f"{path} is not a table in UTF-8 text. Save it as 'CSV UTF-8' or as Parquet."
+            f"{source} is not a table in UTF-8 text. Save it as 'CSV UTF-8' or as Parquet."
         ) from None
 
     lines = _line_numbers(path, frame, header)
     for surplus in frame[:, len(header.names) :]:
         for row in (surplus.str.strip_chars() != "").arg_true():
             raise InputError(
-                f"{path}, line {lines[row]}: there are more cells than the header's "
+                f"{source}, line {lines[row]}: there are more cells than the header's "
                 f"{len(header.names)}. Put quotes round values with a {header.separator!r} in them."
             )
     named = {name: frame.to_series(i) for i, name in enumerate(header.names) if name}
     return pl.DataFrame(named), lines, decimal_comma
 
 
-def _find_header(path: Path, head: list[str], is_expected: Callable[[str], bool]) -> _Header:
+def _find_header(source: str, head: list[str], is_expected: Callable[[str], bool]) -> _Header:
     def merit(header: _Header) -> tuple[int, bool, int]:
         expected = sum(map(is_expected, header.names))
         return expected, header.separator != " ", sum(map(bool, header.names))
@@ -75,13 +75,13 @@ def _find_header(path: Path, head: list[str], is_expected: Callable[[str], bool]
         if text.strip() and (separator != " " or _has_spaces_only(head[line:]))
     ]
     if not candidates:
-        raise InputError(f"{path} is empty. Give a table with a header and at least one row.")
+        raise InputError(f"{source} is empty. Give a table with a header and at least one row.")
     best = max(candidates, key=merit)
     names = cells.tidy(pl.Series(best.names)).fill_null("").to_list()
     for name, count in Counter(filter(None, names)).items():
         if count > 1 and any(map(is_expected, names)):
             raise InputError(
-                f"{path}, line {best.line + 1}: {count} columns are named {name!r}. Rename them."
+                f"{source}, line {best.line + 1}: {count} columns are named {name!r}. Rename them."
             )
     return _Header(best.line, best.separator, names)
 
@@ -105,7 +105,9 @@ def _has_decimal_commas(head: list[str], header: _Header) -> bool:
     return header.separator != "," and bool(comma)
 
 
-def _read_typed(path: Path, header: _Header, decimal_comma: bool) -> pl.DataFrame | None:
+def _read_typed(
+    path: Path, header: _Header, decimal_comma: bool, is_expected: Callable[[str], bool]
+) -> pl.DataFrame | None:
     """The fast way. It fails unless the first rows show each column's type."""
     options: dict[str, Any] = {
         "separator": header.separator,
@@ -115,6 +117,12 @@ def _read_typed(path: Path, header: _Header, decimal_comma: bool) -> pl.DataFram
     try:
         start = pl.scan_csv(path, infer_schema=False, **options).head(_HEAD_LINES).collect()
         types = {column.name: _reading_type(column, decimal_comma) for column in start}
+        for column in start:
+            # As floats, the labels 1.1 and 1.10 would be one.
+            could_be_label = is_expected(column.name) and not column.name[-1:].isdigit()
+            is_short = column.str.contains(r"^\d+(?:\.\d{1,3})?$").all()
+            if could_be_label and is_short and types[column.name] == pl.Float64:
+                types[column.name] = pl.String
         frame = pl.read_csv(path, schema_overrides=types, **options)
     except pl.exceptions.PolarsError:
         return None
@@ -133,7 +141,7 @@ def _reading_type(start: pl.Series, decimal_comma: bool) -> type[pl.DataType]:
     return pl.Float64 if is_float and not decimal_comma else pl.String
 
 
-def _read_as_text(path: Path, header: _Header) -> pl.DataFrame:
+def _read_as_text(path: Path, source: str, header: _Header) -> pl.DataFrame:
     """Every cell as text, and two more columns that catch the rows with too many cells."""
     body = "".join(
         path.read_text(encoding="utf-8-sig").split("\n", header.line + 1)[header.line + 1 :]
@@ -148,7 +156,7 @@ def _read_as_text(path: Path, header: _Header) -> pl.DataFrame:
         )
     except pl.exceptions.PolarsError:
         odd = (pl.Series(body.split("\n")).str.count_matches('"') % 2 == 1).arg_true()
-        where = f"{path}, line {header.line + 2 + odd[0]}" if len(odd) else path
+        where = f"{source}, line {header.line + 2 + odd[0]}" if len(odd) else source
         raise InputError(
             f'{where}: a quotation mark is out of place. Write a cell like 5" as "5""".'
         ) from None

@@ -1,6 +1,8 @@
-"""Demonstrations from a table with one row a step."""
+"""Demonstrations from tables with one row a step."""
 
-import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -11,65 +13,60 @@ from torchirl.core import checks
 from torchirl.core.arrays import Array
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
-from torchirl.data.episodes import Rows, assemble, with_return
+from torchirl.data.episodes import Runs, assemble
 from torchirl.data.frames import stack
-from torchirl.data.roles import ROLES, VECTOR_NAMES, Chosen
+from torchirl.data.roles import FLAGS, Chosen, assign, is_usual
+from torchirl.data.rows import Rows, ranks
 from torchirl.data.table import Column, Table, name_key, read_table
 
+_HEAD_ROWS = 100
 
-def table_demos(source: Any, chosen: Chosen) -> Demonstrations:
-    """From a file or data frame."""
-    expected = {name_key(name) for names in (ROLES, *VECTOR_NAMES.values()) for name in names}
+
+def read_log(sources: Sequence[Any], name: str | None, chosen: Chosen) -> Table:
+    """Files or data frames as one table. Several go by `name`."""
     named = {name_key(name) for names in chosen.values() for name in names}
-    table = read_table(
-        source,
-        "demonstration",
-        lambda name: name_key(name) in named or _stem_and_number(name)[0] in expected,
-    )
-    names = {role: _columns_for(table, role, chosen) for role in ROLES}
-    if not names["state"]:
-        table.require("state", "Name the state's column or columns with demos.columns.state.")
+    tables = [
+        read_table(source, "demonstration", lambda name: name_key(name) in named or is_usual(name))
+        for source in sources
+    ]
+    return tables[0] if name is None else Table.joined(tables, name)
 
-    state, next_state = _states(table, names["state"], names["next_state"])
-    episode = _episode_ids(table, names, by_choice="episode" in chosen)
+
+def table_demos(table: Table, chosen: Chosen) -> Demonstrations:
+    roles = assign(table.frame.columns, chosen, table.source, "column")
+    names = roles.names
+    columns = _states(table, names["state"], names["next_state"])
+    if action := names["action"]:
+        is_vector = _is_vector(table, action)
+        columns["action"] = _vectors(table, action) if is_vector else table.actions(*action)
+    for role, read in (("episode", table.ids), ("time", table.times)):
+        if keys := [read(name) for name in names[role]]:
+            columns[role] = Column(keys[0] if len(keys) == 1 else ranks(*keys))
+    for role in FLAGS:
+        for name in names[role]:
+            columns[role] = Column(_flags(table, name, role))
+    if table.parts:
+        lengths = [len(part.frame) for part in table.parts]
+        columns["run"] = Column(np.repeat(np.arange(len(lengths)), lengths))
     rows = Rows(
-        positions=np.arange(len(table.frame)) if table.lines is None else table.lines,
-        state=state,
-        action=_actions(table, names["action"]),
-        next_state=next_state,
-        episode=episode,
-        time=table.times(*names["time"]) if names["time"] and episode is not None else None,
-        terminated=_flags(table, *names["terminated"]) if names["terminated"] else None,
+        positions=np.arange(len(table.frame), dtype=np.min_scalar_type(-len(table.frame) - 1)),
+        place=table.locate,
+        columns=columns,
+        spare={name: _spare(table, name) for name in roles.spare},
+        names=names,
+        unused=roles.unused,
     )
-    demos, splits = assemble(rows, table.source, from_text=table.lines is not None)
-    if episode is None or splits:
-        return demos
-    return with_return(demos, _rewards(table, demos), demos.n_episodes)
+    for name in names["reward"]:
+        rows = _with_rewards(rows, table, name)
+    runs: Runs = "streams" if len(table.parts) > 1 else "unknown"
+    return assemble(rows, table.source, chosen, runs, table.lines)
 
 
-def _stem_and_number(name: str) -> tuple[str, int]:
-    match = re.fullmatch(r"(\D+?)\[?(\d+)\]?", name_key(name))
-    return (match[1], int(match[2])) if match else (name_key(name), -1)
-
-
-def _columns_for(table: Table, role: str, chosen: Chosen) -> list[str]:
-    if role in chosen:
-        return [table.require(name, f"Correct demos.columns.{role}.") for name in chosen[role]]
-    taken = {table.find(name) for names in chosen.values() for name in names}
-    for stem in VECTOR_NAMES.get(role, (role,)):
-        found = [column] if (column := table.find(stem)) else []
-        if not found and role in VECTOR_NAMES:
-            found = [c for c in table.frame.columns if _stem_and_number(c)[0] == name_key(stem)]
-        if found and taken.isdisjoint(found):
-            return sorted(found, key=_stem_and_number)
-    return []
-
-
-def _is_vector(table: Table, names: list[str]) -> bool:
+def _is_vector(table: Table, names: Sequence[str]) -> bool:
     return len(names) > 1 or table.frame[names[0]].dtype.is_nested()
 
 
-def _vectors(table: Table, names: list[str]) -> Column:
+def _vectors(table: Table, names: Sequence[str]) -> Column:
     """Numbers side by side. A row may be empty as a whole, but not in part."""
     columns = [table.numbers(name) for name in names]
     gaps = [column.empty for column in columns if column.empty is not None]
@@ -80,7 +77,7 @@ def _vectors(table: Table, names: list[str]) -> Column:
     return Column(stack([column.values for column in columns]), empty)
 
 
-def _states(table: Table, names: list[str], next_names: list[str]) -> tuple[Column, Column | None]:
+def _states(table: Table, names: Sequence[str], next_names: Sequence[str]) -> dict[str, Column]:
     if _is_vector(table, names):
         columns = [_vectors(table, group) for group in (names, next_names) if group]
     else:
@@ -93,64 +90,51 @@ def _states(table: Table, names: list[str], next_names: list[str]) -> tuple[Colu
             f"({checks.listing(next_names)}) differ in width. Set demos.columns.next_state."
         )
     table.refuse_empty(names[0], columns[0].empty)
-    return columns[0], columns[1] if next_names else None
+    return dict(zip(("state", "next_state"), columns, strict=False))
 
 
-def _actions(table: Table, names: list[str]) -> Column | None:
-    if not names:
-        return None
-    if _is_vector(table, names):
-        return _vectors(table, names)
-    return table.actions(*names)
-
-
-def _flags(table: Table, name: str) -> Array:
-    values = table.numbers(name).values
-    for row in np.flatnonzero((values != 0) & (values != 1)):
-        raise InputError(
-            f"{table.locate(row)}: {name!r} is {values[row]}. Write 1 or true where the episode "
-            "ended, and 0, false or nothing elsewhere."
-        )
-    return values == 1
-
-
-def _episode_ids(table: Table, names: dict[str, list[str]], by_choice: bool) -> Array | None:
-    """Each row's episode, or None where every row stands alone."""
-    if names["episode"]:
-        return table.full_labels(*names["episode"])[0].values
-    if not by_choice:
-        used = {name for group in names.values() for name in group} | {table.find("reward")}
-        spare = [c.name for c in table.frame if c.name not in used and _could_be_ids(c)]
-        if spare:
-            raise InputError(
-                f"There is no column 'episode' in {table.source}, but it has "
-                f"{checks.listing(spare)}. Name the episode's column, as in demos.columns.episode="
-                f"{spare[0]}, or set demos.columns.episode=none if every row stands alone."
-            )
-        if names["time"]:
-            return np.zeros(len(table.frame), dtype=np.int8)
-    if not names["action"] and not names["next_state"]:
-        raise InputError(
-            f"There are only states in {table.source}, so its rows cannot stand alone. Add an "
-            "episode column (see demos.columns.episode), or an action or next_state column."
-        )
-    return None
-
-
-def _could_be_ids(column: pl.Series) -> bool:
-    if column.dtype.is_nested() or column.dtype in (pl.Boolean, pl.Object):
-        return False
-    is_measure = column.dtype.is_float() and not (column == column.round()).all()
-    return not is_measure and column.drop_nulls().n_unique() < column.count()
-
-
-def _rewards(table: Table, demos: Demonstrations) -> Array | None:
-    """The `reward` column, if every step has one. It only serves scoring, so is never refused."""
-    name = table.find("reward")
+def _flags(table: Table, name: str, role: str) -> Array:
+    remedy = f"If it is no such flag, set demos.columns.{role}=none."
     try:
-        column = None if name is None else table.numbers(name)
-    except InputError:
-        return None
-    if column is None or (column.empty is not None and (~column.empty).sum() < len(demos)):
-        return None
-    return column.values
+        values = table.numbers(name).values.reshape(len(table.frame), -1)
+    except InputError as error:
+        raise InputError(f"{error} {remedy}") from None
+    for row, column in np.argwhere((values != 0) & (values != 1)):
+        raise InputError(
+            f"{table.locate(row)}: {name!r} is {values[row, column]:g}. Write 1 or true where it "
+            f"holds, and 0, false or nothing elsewhere. {remedy}"
+        )
+    return np.asarray(values.any(axis=1))
+
+
+def _with_rewards(rows: Rows, table: Table, name: str) -> Rows:
+    try:
+        column = table.numbers(name)
+    except InputError as error:
+        if table.is_numeric(name):
+            raise InputError(f"{error} Or set demos.columns.reward=none.") from None
+    else:
+        if column.values.size == len(rows):
+            return rows.setting(reward=replace(column, values=column.values.ravel()))
+    return rows.noting(f"{name!r} does not hold one number a step, so no return is recorded.")
+
+
+def _spare(table: Table, name: str) -> Column:
+    """A column of unknown meaning: as numbers or times if it can be, or else as labels."""
+    column = table.frame[name]
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        return Column(np.empty((len(column), 0)))
+    if column.dtype.is_numeric() and not column.has_nulls() and column.dtype != pl.Int128:
+        return Column(column.to_numpy())
+    # The first rows show cheaply what a long column cannot be.
+    head = replace(table, frame=table.frame.head(_HEAD_ROWS))
+    if column.dtype != pl.Boolean:
+        with suppress(InputError):
+            head.times(name)
+            return Column(table.times(name))
+    with suppress(InputError):
+        head.numbers(name)
+        return table.numbers(name)
+    categories = pl.Categories.random()
+    codes = column.cast(pl.String).fill_null("").cast(pl.Categorical(categories)).to_physical()
+    return Column(codes.to_numpy(), column.is_null().to_numpy(), categories.to_series().to_numpy())

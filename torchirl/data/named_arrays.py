@@ -1,9 +1,8 @@
-"""Arrays found by their usual names, in a mapping, an npz file or an hdf5 group."""
+"""Arrays found by their names, in a mapping, an npz file or an hdf5 group."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,95 +10,47 @@ from torchirl.core import checks
 from torchirl.core.arrays import Array, as_batch
 from torchirl.core.errors import InputError
 from torchirl.data.frames import stack
-from torchirl.data.roles import VECTOR_NAMES, Chosen
-
-# Each may also be plural. They cover D4RL, Minari, imitation and Stable-Baselines.
-_USUAL_NAMES = {
-    "state": ("observation", "obs", "state"),
-    "action": VECTOR_NAMES["action"],
-    "next_state": VECTOR_NAMES["next_state"],
-    "episode": ("episode", "episode_id", "episode_index"),
-    "time": ("time",),
-    "terminated": ("terminated", "termination", "terminal"),
-    "truncated": ("truncated", "truncation", "timeout"),
-    "done": ("done",),
-    "start": ("episode_start",),
-    "end": ("episode_end",),
-    "length": ("episode_length",),
-    "reward": ("reward", "rew"),
-}
+from torchirl.data.roles import Chosen, Roles, assign, is_usual
 
 
 @dataclass(frozen=True)
 class NamedArrays:
-    """Only what is asked for is read, so the rest of a file may be large or pickled."""
+    """Entries stay as they are stored until they are needed, so some may be large or pickled."""
 
-    arrays: Mapping[str, Any]
+    entries: Mapping[str, Any]
     source: str
-    chosen: Chosen
+    roles: Roles
+
+    @classmethod
+    def of(cls, arrays: Mapping[Any, Any], source: str, chosen: Chosen) -> Self:
+        wanted = {name for names in chosen.values() for name in names}
+        entries = _entries(arrays, wanted)
+        return cls(entries, source, assign(list(entries), chosen, source, "array"))
+
+    def raw(self, role: str) -> Any:
+        """A role's first entry as it is stored, or None."""
+        return next((self.entries[name] for name in self.roles.names[role]), None)
 
     def get(self, role: str) -> Array | None:
-        parts = [to_array(self._read(key), f"{key!r} in {self.source}") for key in self._keys(role)]
+        parts = [self.read(name) for name in self.roles.names[role]]
         if len({len(part) for part in parts}) > 1:
             raise InputError(f"The arrays in demos.columns.{role} must be equally long.")
         return stack(parts) if len(parts) > 1 else next(iter(parts), None)
 
-    def observations(self) -> Array:
-        values = self.get("state")
-        if values is None:
-            raise self._missing("observations", "state")
-        return values
-
-    def rewards(self) -> Array | None:
-        """They only serve scoring, so unreadable ones are ignored."""
-        with suppress(InputError):
-            return self.get("reward")
-        return None
-
-    def raw(self, role: str) -> Any:
-        """A role's one entry as it is stored, or None if there is no such readable entry."""
-        keys = self._keys(role)
-        with suppress(InputError):
-            return self._read(keys[0]) if len(keys) == 1 else None
-        return None
-
-    def _keys(self, role: str) -> list[str]:
-        present = {str(key).partition("/")[0] for key in self.arrays}
-        if role not in self.chosen:
-            usual = (name + plural for name in _USUAL_NAMES[role] for plural in ("s", ""))
-            return [key for key in usual if key in present][:1]
-        for key in self.chosen[role]:
-            if key not in present and key not in self.arrays:
-                raise self._missing(key, role)
-        return self.chosen[role]
-
-    def _read(self, key: str) -> Any:
-        """The entry `key`, or the dictionary that was saved as `key/a`, `key/b` and so on."""
-        if key not in self.arrays:
-            paths = [name.split("/") for name in self.arrays if name.startswith(f"{key}/")]
-            parts = {path[key.count("/") + 1] for path in paths}
-            return {part: self._read(f"{key}/{part}") for part in parts}
-        try:
-            return self.arrays[key]
-        except ValueError:
-            raise InputError(
-                f"{key!r} in {self.source} is pickled, and loading it could run code. Save plain "
-                "arrays: all steps end to end, and an array 'episode' with each step's episode."
-            ) from None
-
-    def _missing(self, key: str, role: str) -> InputError:
-        return InputError(
-            f"There is no array {key!r} in {self.source}, which has "
-            f"{checks.listing(self.arrays, 20) or 'none'}. Set demos.columns.{role}."
-        )
+    def read(self, name: str) -> Array:
+        return to_array(self.entries[name], f"{name!r} in {self.source}")
 
 
 def to_array(values: Any, what: str) -> Array:
     """One entry a step, as numbers or text. Dictionaries become structured arrays."""
     if isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
-        values = {key: [step.get(key) for step in values] for key in values[0]}
+        values = by_key(values)
     if isinstance(values, Mapping):
-        parts = {key: to_array(values[key], f"{key!r} of {what}") for key in values}
+        # Minari stores the parts of a tuple as _index_0, _index_1 and so on.
+        parts = {
+            str(key).removeprefix("_index_"): to_array(values[key], f"{key!r} of {what}")
+            for key in values
+        }
         if len({len(part) for part in parts.values()}) != 1:
             raise InputError(f"The parts of {what} differ in length. Give each one entry a step.")
         return as_batch(parts)
@@ -107,8 +58,64 @@ def to_array(values: Any, what: str) -> Array:
     try:
         array = np.asarray(values)
         array = np.array(array.tolist()) if array.dtype == object else array
+    except InputError:
+        raise
     except (ValueError, TypeError, RuntimeError):
         array = np.empty(0, dtype=object)
+    if array.dtype == object and is_sequence(values) and _are_tuples(values):
+        return to_array([dict(enumerate(step)) for step in values], what)
     if array.dtype == object or array.ndim == 0:
         raise InputError(f"Cannot use {what}: give an array of numbers, with one entry a step.")
     return array
+
+
+def by_key(steps: Any) -> dict[Any, list[Any]]:
+    """From one mapping a step to one list a key."""
+    keys = dict.fromkeys(key for step in steps if isinstance(step, Mapping) for key in step)
+    return {
+        key: [step.get(key) if isinstance(step, Mapping) else None for step in steps]
+        for key in keys
+    }
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _are_tuples(steps: Any) -> bool:
+    return len(steps) > 0 and all(isinstance(step, tuple) for step in steps)
+
+
+def _entries(arrays: Mapping[Any, Any], wanted: set[str], path: str = "") -> dict[str, Any]:
+    """By path. A group stays whole if it has a role, as dictionary observations do."""
+    nested: dict[str, Any] = {}
+    for key, value in arrays.items():
+        group, slash, rest = str(key).partition("/")
+        if slash:
+            nested.setdefault(group, {})[rest] = value
+        elif value is not None:
+            nested[group] = value
+    entries = {}
+    for key, value in nested.items():
+        name = path + key
+        if not isinstance(value, Mapping):
+            entries[name] = value
+        elif any(other.startswith(f"{name}/") for other in wanted) or not (
+            name in wanted or is_usual(name, "state", "next_state", "action")
+        ):
+            entries |= _entries(value, wanted, f"{name}/")
+        else:
+            entries[name] = _tree(value)
+    return entries
+
+
+def _tree(group: Mapping[Any, Any]) -> dict[str, Any]:
+    """With keys such as a/b made into groups."""
+    tree: dict[str, Any] = {}
+    for key, value in group.items():
+        *parents, leaf = str(key).split("/")
+        node = tree
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[leaf] = value
+    return tree

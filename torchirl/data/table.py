@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from torchirl.core.errors import InputError
 from torchirl.data import cells
 from torchirl.data.delimited import read_delimited
 from torchirl.data.frames import check_column_names, is_frame, nested_to_array, to_polars
+from torchirl.data.unpacking import as_text
 
 Row = int | np.integer[Any]
 
@@ -29,6 +30,17 @@ class Column:
     empty: Array | None = None
     labels: Array | None = None
 
+    @classmethod
+    def coded(cls, values: Array) -> Self:
+        """With text as positions in its labels."""
+        if values.dtype.kind not in "US":
+            return cls(values)
+        labels, codes = np.unique(values, return_inverse=True)
+        return cls(codes, labels=labels)
+
+    def decoded(self) -> Array:
+        return self.values if self.labels is None else self.labels[self.values]
+
     def take(self, rows: Array) -> Self:
         empty = None if self.empty is None else self.empty.take(rows)
         return replace(self, values=self.values.take(rows, axis=0), empty=empty)
@@ -36,17 +48,45 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`lines` holds each row's line in a text file; other sources count their rows from 0."""
+    """`lines` holds each row's line in a text file; other sources count their rows from 0.
+
+    `parts` are the tables that were joined to make this one.
+    """
 
     frame: pl.DataFrame
     source: str
     lines: Array | None = None
     decimal_comma: bool = False
+    parts: Sequence["Table"] = ()
 
     def __post_init__(self) -> None:
         check_column_names(self.frame.columns, self.source)
 
+    @classmethod
+    def joined(cls, tables: Sequence["Table"], source: str) -> Self:
+        """One after another. All must have the same columns, in any order."""
+        first = tables[0]
+        frames = []
+        for table in tables:
+            remedy = f"Give it the same columns as {first.source}."
+            names = {table.require(name, remedy): name for name in first.frame.columns}
+            for name in table.frame.columns:
+                first.require(name, f"Give it the same columns as {table.source}.")
+            frames.append(table.frame.rename(names).select(first.frame.columns))
+        try:
+            frame = pl.concat(frames, how="vertical_relaxed")
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"The columns of {source} differ in type or width. Save them all in one form."
+            ) from None
+        decimal_comma = all(table.decimal_comma for table in tables)
+        return cls(frame, source, decimal_comma=decimal_comma, parts=tables)
+
     def locate(self, row: Row) -> str:
+        for part in self.parts:
+            if row < len(part.frame):
+                return part.locate(row)
+            row = int(row) - len(part.frame)
         return f"{self.source}, {self.position(row)}"
 
     def position(self, row: Row) -> str:
@@ -73,7 +113,13 @@ class Table:
             )
         return column
 
-    def labels(self, *names: str) -> list[Column]:
+    def ids(self, name: str) -> Array:
+        """Values that are equal where the cells are. Here 1.1 and 1.10 are two ids."""
+        (column,) = self.labels(name, are_ids=True)
+        self.refuse_empty(name, column.empty)
+        return column.values
+
+    def labels(self, *names: str, are_ids: bool = False) -> list[Column]:
         """Columns of labels that share one vocabulary. Numbers need none."""
         columns = [self.frame[name] for name in names]
         for column in columns:
@@ -98,7 +144,14 @@ class Table:
         tidied = cells.tidy(texts)
         meanings = cells.to_labels(tidied, self.decimal_comma)
         vocabulary = None
-        if meanings.dtype == pl.String:
+        if meanings.dtype.is_float() and (twins := cells.respelt_fractions(tidied, meanings)):
+            if not are_ids:
+                raise InputError(
+                    f"{names[0]!r} in {self.source} has both {twins[0]} and {twins[1]}. If they "
+                    "are one number, write it one way; if two labels, put a letter before each."
+                )
+            meanings = tidied.rank("dense").cast(pl.Int32)
+        elif meanings.dtype == pl.String:
             if (mistyped := cells.mistyped_numbers(tidied, self.decimal_comma)).any():
                 for column, coded in zip(columns, codes, strict=True):
                     self._refuse_numbers(column, mistyped.gather(coded.to_physical()))
@@ -223,7 +276,7 @@ def read_table(source: Any, what: str, is_expected: Callable[[str], bool]) -> Ta
         table = Table(to_polars(source), f"the {what} table")
     elif isinstance(source, str | os.PathLike):
         with reading(source) as path:
-            table = _read_file(path, is_expected)
+            table = _read_file(path, what, is_expected)
     else:
         raise InputError(f"The {what} must be a file's path or a data frame; got {source!r}.")
     if table.lines is not None:
@@ -253,13 +306,14 @@ def reading(source: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from error
 
 
-def _read_file(path: Path, is_expected: Callable[[str], bool]) -> Table:
+def _read_file(path: Path, what: str, is_expected: Callable[[str], bool]) -> Table:
     checks.fits_in_memory(f"Reading {path}", 4 * path.stat().st_size, "Use a part of it.")
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1"
     if is_parquet:
         return Table(pl.read_parquet(path, glob=False), str(path))
-    frame, lines, decimal_comma = read_delimited(path, is_expected)
+    with as_text(path, what, is_expected) as text:
+        frame, lines, decimal_comma = read_delimited(text, str(path), is_expected)
     return Table(frame, str(path), lines, decimal_comma)
 
 

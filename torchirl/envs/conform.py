@@ -14,8 +14,9 @@ from torchirl.core.spaces import Box, Discrete, Fields, Space
 from torchirl.envs.tabular.stepped import SteppedModel
 from torchirl.tabular.steps import Steps
 
-# Many experts log a sample before it is clipped. Past this many ranges, the units are wrong.
-_SLACK = 2.0
+# Many experts log an action before it is clipped. The units are wrong if more than a tenth of a
+# column is far outside the bounds, or any of it absurdly so. Both are in widths of the range.
+_FAR, _ABSURD = 2.0, 20.0
 
 
 def conform(demos: Demonstrations, env: Env) -> Demonstrations:
@@ -25,6 +26,7 @@ def conform(demos: Demonstrations, env: Env) -> Demonstrations:
             f"This algorithm needs sampled Demonstrations; got {type(demos).__name__}. "
             "Read files, frames and arrays with torchirl.load_demos."
         )
+    notes = list(demos.notes)
     if isinstance(env, SteppedModel):
         steps = Steps(env.mdp, demos)
         seen, finals, actions = steps.states, np.maximum(steps.finals, 0), steps.actions
@@ -38,6 +40,11 @@ def conform(demos: Demonstrations, env: Env) -> Demonstrations:
             demos.observations[last[~demos.has_final]], demos.state_labels
         )
         finals = _fitted("final observation", finals, space, lambda row: demos.locate(last[row]))
+        if share := _share_outside(seen, space):
+            notes.append(
+                f"{100 * share:.3g}% of the demonstrated observations lie outside the bounds that "
+                "the environment declares. They are used as they are; check that the units agree."
+            )
         actions = None
         if demos.actions is not None:
             actions = _fitted(
@@ -47,6 +54,12 @@ def conform(demos: Demonstrations, env: Env) -> Demonstrations:
                 demos.locate,
             )
             if isinstance(env.action_space, Box):
+                _refuse_other_units(actions, env.action_space, demos.locate)
+                if share := _share_outside(actions, env.action_space):
+                    notes.append(
+                        f"{100 * share:.3g}% of the demonstrated actions lie outside the "
+                        "environment's bounds, and were clipped to them."
+                    )
                 actions = actions.clip(env.action_space.low, env.action_space.high)
     return replace(
         demos,
@@ -56,6 +69,7 @@ def conform(demos: Demonstrations, env: Env) -> Demonstrations:
         state_labels=None,
         action_labels=None,
         sampled_from=demos.sampled_from and conform(demos.sampled_from, env),
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 
@@ -84,6 +98,7 @@ def _values(values: Array, labels: Array | None) -> Array:
 
 def _fitted(what: str, values: Array, space: Space, locate: Callable[[int], str]) -> Array:
     if isinstance(space, Fields):
+        values = _as_tuples(values, space)
         if set(values.dtype.names or ()) != set(space.parts):
             raise InputError(
                 f"{locate(0)}: each {what} must have the parts {checks.listing(space.parts)}, as "
@@ -113,21 +128,68 @@ def _fitted(what: str, values: Array, space: Space, locate: Callable[[int], str]
             f"{locate(0)}: the {what} has shape {shape}, but the environment's has shape "
             f"{low.shape}. Check that these demonstrations are of this environment."
         )
-    table, low_row, high_row = (
-        values.reshape(len(values), -1),
-        low.ravel().astype(float),
-        high.ravel().astype(float),
-    )
-    is_whole = low.dtype.kind != "f"
-    slack = 0.0 if is_whole else _SLACK * (high_row - low_row)
-    wrong = (table < low_row - slack) | (table > high_row + slack)
-    if is_whole and table.dtype.kind == "f":
-        wrong |= table != table.round()
+    table = values.reshape(len(values), -1)
+    if low.dtype.kind != "f":
+        if isinstance(space, Box) and "observation" in what and low.dtype.kind != "b":
+            # A simulator may leave the Box that it declares, but not its number type.
+            limits = np.iinfo(low.dtype)
+            low, high = np.full_like(low, limits.min), np.full_like(high, limits.max)
+        wrong = (table < low.ravel()) | (table > high.ravel())
+        if table.dtype.kind == "f":
+            wrong |= table != table.round()
+        _refuse(what, table, wrong, Box(low, high), locate)
+    return table.reshape(-1, *low.shape).astype(low.dtype, copy=False)
+
+
+def _as_tuples(values: Array, space: Fields) -> Array:
+    """Plain columns as the parts of a Tuple space, which come in a known order."""
+    keys = [str(position) for position in range(len(space.parts))]
+    if values.dtype.names or set(keys) != set(space.parts):
+        return values
+    widths = [_width(space.parts[key]) for key in keys]
+    table = values.reshape(len(values), -1)
+    if table.shape[1] != sum(widths):
+        return values
+    return as_batch(dict(zip(keys, np.split(table, np.cumsum(widths)[:-1], axis=1), strict=True)))
+
+
+def _width(space: Space) -> int:
+    if isinstance(space, Fields):
+        return sum(map(_width, space.parts.values()))
+    return (space.low if isinstance(space, Box) else space.start).size
+
+
+def _share_outside(values: Array, space: Space) -> float:
+    return float(_is_outside(values, space).mean())
+
+
+def _is_outside(values: Array, space: Space) -> Array:
+    """(N,) which entries leave a Box by more than rounding explains."""
+    if isinstance(space, Fields):
+        return np.max([_is_outside(values[key], part) for key, part in space.parts.items()], axis=0)
+    if isinstance(space, Discrete):
+        return np.zeros(len(values), dtype=bool)
+    low, high = space.low, space.high
+    if low.dtype.kind == "f":
+        low, high = low - 1e-4 * np.minimum(abs(low), 1), high + 1e-4 * np.minimum(abs(high), 1)
+    return ((values < low) | (values > high)).reshape(len(values), -1).any(axis=1)
+
+
+def _refuse_other_units(actions: Array, space: Box, locate: Callable[[int], str]) -> None:
+    table = actions.reshape(len(actions), -1)
+    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+    excess = np.maximum(low - table, table - high)
+    is_far = excess > _FAR * (high - low)
+    wrong = (is_far & (is_far.mean(axis=0) > 0.1)) | (excess > _ABSURD * (high - low))
+    _refuse("action", table, wrong, space, locate)
+
+
+def _refuse(what: str, table: Array, wrong: Array, box: Box, locate: Callable[[int], str]) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+        whole = "" if box.low.dtype.kind == "f" else "whole "
         raise InputError(
             f"{locate(int(row))}: column {column} of the {what} is {table[row, column]:g}, but the "
-            f"environment takes {'whole ' * is_whole}numbers from {low_row[column]:g} to "
-            f"{high_row[column]:g}. Convert the demonstrations to its units."
+            f"environment takes {whole}numbers from {box.low.flat[column]:g} to "
+            f"{box.high.flat[column]:g}. Convert the demonstrations to its units."
         )
-    return table.reshape(-1, *low.shape).astype(low.dtype, copy=False)

@@ -35,12 +35,14 @@ def from_file(
     columns: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     actions: bool = True,
+    layout: str | None = None,
 ) -> Demonstrations:
     from torchirl.data.demos import load_demos
 
     if path is None:
         raise InputError("demos=file needs demos.path=FILE.")
-    demos = load_demos(str(path), columns=columns, episodes=episodes)
+    paths = [str(each) for each in path] if isinstance(path, list) else str(path)
+    demos = load_demos(paths, columns=columns, episodes=episodes, layout=layout)
     return demos if checks.flag("demos.actions", actions) else demos.without_actions()
 
 
