@@ -62,6 +62,7 @@ class BC(Trainer):
                 "BC needs actions, and the demonstrations have none. Record them, or use gail, "
                 "reirl or mce, which learn from states alone."
             )
+        self._notes = demos.notes
         self._observations, self._actions = demos.observations, demos.actions
         self._rng = random_stream(self.seed, "cloning")
         self._training, self._held_out = _split(demos, self._rng)
@@ -130,7 +131,11 @@ class BC(Trainer):
     def _outcome(self) -> dict[str, Any]:
         best = copy.deepcopy(self._policy)
         load_weights(best, self._best["weights"])
-        return {"policy": self._stage.deliver_policy(best), "env_steps": 0}
+        return {
+            "policy": self._stage.deliver_policy(best),
+            "env_steps": 0,
+            "warnings": list(self._notes),
+        }
 
     def _state(self) -> Tree:
         return {

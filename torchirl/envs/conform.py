@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -166,13 +167,15 @@ def _share_outside(values: Array, space: Space) -> float:
 def _is_outside(values: Array, space: Space) -> Array:
     """(N,) which entries leave a Box by more than rounding explains."""
     if isinstance(space, Fields):
-        return np.max([_is_outside(values[key], part) for key, part in space.parts.items()], axis=0)
+        parts = (_is_outside(values[key], part) for key, part in space.parts.items())
+        return reduce(np.logical_or, parts)
     if isinstance(space, Discrete):
         return np.zeros(len(values), dtype=bool)
     low, high = space.low, space.high
     if low.dtype.kind == "f":
         low, high = low - 1e-4 * np.minimum(abs(low), 1), high + 1e-4 * np.minimum(abs(high), 1)
-    return ((values < low) | (values > high)).reshape(len(values), -1).any(axis=1)
+    is_outside = (values < low) | (values > high)
+    return np.asarray(is_outside.reshape(len(values), -1).any(axis=1))
 
 
 def _refuse_other_units(actions: Array, space: Box, locate: Callable[[int], str]) -> None:

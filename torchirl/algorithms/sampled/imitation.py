@@ -26,7 +26,12 @@ class SampledImitation(SampledTrainer, ABC):
     def _demonstrations(self) -> Demonstrations:
         demos = self._stage.conform(self.demos)
         self._expert = Expert.of(demos, self._stage.env)
+        self._notes = demos.notes
         return demos
+
+    def _outcome(self) -> dict[str, Any]:
+        outcome = super()._outcome()
+        return outcome | {"warnings": [*self._notes, *outcome.get("warnings", ())]}
 
     def _reward_model(
         self, form: Any, inputs: str, policy: NeuralPolicy, probe: Batch
