@@ -88,7 +88,7 @@ def _run_config(composed: Tree, job: HydraConf) -> Tree:
 def _resume(given: dict[str, Any]) -> None:
     """Hydra plays no part: it would judge the changes by the default settings, not the run's."""
     changes = {key: value for key, value in given.items() if not key.startswith("hydra")}
-    folder = RunFolder(Path(str(changes.pop("resume")).replace(r"\${", "${")).resolve())
+    folder = RunFolder(Path(str(changes.pop("resume"))).resolve())
     trust = changes.pop("trust", False)
     _conclude(resume(folder, changes, trust), folder, trust)
 

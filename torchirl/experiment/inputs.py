@@ -50,8 +50,9 @@ def checksum(name: str, config: Tree) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()
     if name not in [str(Path(str(x))) for _, x in leaves(config["demos"].get("path") or [])]:
         return None
-    members = path.rglob("*") if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    files = sorted(x.absolute() for x in members if x.is_file() and not x.name.startswith("."))
+    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
+    # A dataset's videos are large, and never read.
+    files = [x.absolute() for x in _matches(pattern) if x.is_file() and x.suffix != ".mp4"]
     parts = [f"{file.name} {checksum(str(file), config)}" for file in files]
     return hashlib.sha256(ascii(parts).encode()).hexdigest() if parts else None
 
@@ -87,5 +88,11 @@ def _anchored(value: Any, began: Path, key: str = "") -> Any:
 
 def _found(name: Any, began: Path) -> Any:
     """What is not where the run began is sought here, as after a move to another machine."""
-    there = began / str(name)
-    return str(there) if there.exists() or glob.glob(str(there), recursive=True) else name  # noqa: PTH207
+    if (there := began / str(name)).exists():
+        return str(there)
+    pattern = str(Path(glob.escape(str(began)), str(name)))
+    return pattern if _matches(pattern) else name
+
+
+def _matches(pattern: str) -> list[Path]:
+    return sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207

@@ -56,7 +56,7 @@ def _spelled(key: str, text: str, may_sweep: bool) -> str:
     value, is_path = _parsed(text), key in _PATHS
     is_plain = value is not _UNREADABLE and value is not _SWEEP and not isinstance(value, list)
     if _exists(text) and (is_path or not is_plain):
-        return text if value == text and "${" not in text else _quoted(text, is_literal=True)
+        return text if value == text else _quoted(text)
     if key in _NEW_FOLDERS:
         return text if isinstance(value, str) else _quoted(text)
     is_list = text.startswith("[") and text.endswith("]")
@@ -85,10 +85,8 @@ def _parsed(text: str) -> Any:
     return _SWEEP if override.is_sweep_override() else override.value()
 
 
-def _quoted(text: str, is_literal: bool = False) -> str:
-    return QuotedString(
-        text.replace("${", r"\${") if is_literal else text, Quote.single
-    ).with_quotes()
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _exists(text: str) -> bool:
