@@ -23,6 +23,6 @@ def _names_code(key: str, value: object) -> bool:
         return True
     if group not in GROUPS or group == "demos" or not isinstance(value, str):
         return False
-    if last in ("id", "env"):
+    if last in ("id", "env", "env_id"):
         return ":" in value  # Gymnasium imports the module of module:Id.
     return group != "env" and last in ("network", "features")

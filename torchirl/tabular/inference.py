@@ -34,7 +34,7 @@ def uncertainty(point: Point, visits: Visits, cluster: bool) -> Uncertainty:
         return Uncertainty(identified, None)
     if by_likelihood and not cluster:
         outer_product = basis.T @ curvature.gram(visits.counts) @ basis
-        if np.linalg.matrix_rank(outer_product) < known.sum():
+        if known.any() and np.linalg.matrix_rank(outer_product) < known.sum():
             return Uncertainty(identified, None)
         covariance = basis @ np.linalg.solve(outer_product, basis.T)
         return Uncertainty(identified, np.sqrt(np.abs(covariance.diagonal())) / scales)
