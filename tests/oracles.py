@@ -30,6 +30,8 @@ def value_iteration(mdp, reward, temperature=1.0, alpha=1.0, opponent_temperatur
     transitions, value = dense(mdp), np.zeros(mdp.n_states)
     while True:
         updated, player, opponent = np.zeros(mdp.n_states), *np.zeros((2, *mdp.shape))
+        for state in np.flatnonzero(mdp.terminal):
+            updated[state] = reward[state, 0] if np.ptp(reward[state]) == 0 else 0.0
         for state in np.flatnonzero(~mdp.terminal):
             offered = mdp.available[state]
             ahead = mdp.discount * transitions[state, offered] @ value

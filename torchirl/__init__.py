@@ -46,6 +46,7 @@ _MODULES = {
     "envs.simulated.recorded": ["recorded"],
     "envs.tabular.gridworlds": ["gridworld", "objectworld", "two_danger"],
     "envs.tabular.random_mdp": ["random_mdp"],
+    "envs.tabular.task": ["TabularTask"],
     "envs.tabular.toy_text": ["toy_text"],
     "experiment.export": ["export_policy"],
     "experiment.held_out": ["choice_scores"],

@@ -7,4 +7,5 @@ defaults:
 algo:
   _target_: torchirl.RL
   temperature: null
+  endings: null
   alpha: 1.0

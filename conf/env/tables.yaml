@@ -4,7 +4,7 @@ transitions: null
 features: null
 initial: null
 rewards: null
-discount: 0.99
+discount: null  # null: that of a saved reward's fit, or else 0.99
 expert:
   transitions: null
 test:

@@ -50,8 +50,8 @@ def test_fillers_and_rounding_errors_do_not_matter(algorithm, terminals):
     mdp = random_model(0, 0.9, states=12, terminals=terminals, by_action=True)
     plain = np.column_stack([mdp.features.matrix, np.full(mdp.available.size, 0.3)])
     disguised = plain.copy()
-    disguised[::2, -1] = 0.1 + 0.2
-    disguised[~mdp.available.ravel()] = 1e9
+    disguised[: -mdp.n_actions * terminals or None : 2, -1] = 0.1 + 0.2
+    disguised[(~mdp.available & ~mdp.terminal[:, None]).ravel()] = 1e9
     assert_same_objective(algorithm, mdp, plain, disguised)
 
 

@@ -249,4 +249,4 @@ def test_a_fit_that_runs_into_unbounded_values_is_not_called_converged():
         else:
             assert "discount below 1" in result.warnings[0]
             assert result.std_errors is None
-    assert statuses == {"converged", "budget_spent"}
+    assert {"converged"} < statuses

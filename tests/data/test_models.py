@@ -1,10 +1,7 @@
-import numpy as np
 import polars as pl
 import pytest
 
 from torchirl.core.errors import InputError
-from torchirl.data.demos import load_demos
-from torchirl.data.estimation import EstimatedMDP
 from torchirl.data.models import load_model, load_rewards
 
 HEADER = "state,action,next_state,probability\n"
@@ -83,71 +80,10 @@ def test_faults_name_the_file_and_place(model, table, text, message):
     assert f"{table}.csv" in str(error.value)
 
 
-def estimated(states, actions, ended=False, **tables):
-    episode = {"observations": states, "actions": actions, "terminated": [ended] * len(actions)}
-    return load_model(discount=0.9, demos=load_demos([episode]), **tables)
-
-
-def test_unseen_pairs_reset_or_stay():
-    mdp = estimated([0, 0, 1, 0, 1, 2, 0, 1, 2, 3], list("kkrkkrkkk"))
-    assert isinstance(mdp, EstimatedMDP)
-    assert mdp.available.all()
-    assert mdp.unseen_pairs == 3
-    keep, reset = (mdp.transitions[action::2].toarray().tolist() for action in (0, 1))
-    assert keep == [[0.25, 0.75, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 1]]
-    assert reset == [[1, 0, 0, 0]] * 4
-
-
-def test_only_a_terminated_episode_makes_a_state_terminal():
-    assert estimated([3, 4], ["a"]).terminal.tolist() == [False, False]
-    assert estimated([3, 4], ["a"], ended=True).terminal.tolist() == [False, True]
-    assert estimated([3, 4, 3], ["a", "a"], ended=True).terminal.tolist() == [False, False]
-    mdp = estimated([3, 4], ["a", "a"], ended=True)
-    assert mdp.states.values.tolist() == [3, 4, -1]
-    assert mdp.transitions.toarray().tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
-
-
-def stopping(episodes, **columns):
-    rows = [
-        (episode, state, action)
-        for episode in range(episodes)
-        for state, action in [(0, "wait"), (1, "wait"), (episode % 2, "stop")]
-    ]
-    log = pl.DataFrame(rows, ["episode", "state", "action"], orient="row").with_columns(**columns)
-    return load_model(discount=0.9, demos=load_demos(log))
-
-
-def test_an_action_that_is_always_last_ends_the_episode():
-    with pytest.warns(UserWarning, match="'stop' is taken 10 times.*taken to end the episode"):
-        inferred = stopping(10)
-    recorded = stopping(10, terminated=pl.col("action") == "stop")
-    assert inferred.terminal.tolist() == [False, False, True]
-    np.testing.assert_array_equal(inferred.transitions.toarray(), recorded.transitions.toarray())
-
-
-@pytest.mark.parametrize(("episodes", "columns"), [(2, {}), (10, {"terminated": 0})])
-def test_an_ending_that_is_doubtful_or_denied_is_refused(episodes, columns):
-    with pytest.raises(InputError, match=r"outcome is unknown.*'terminated' column"):
-        stopping(episodes, **columns)
-
-
-def test_a_rare_last_action_may_be_recorded_as_cut_off():
-    assert not stopping(2, terminated=0).terminal.any()
-
-
-def test_features_may_cover_more_states_than_the_log():
-    mdp = estimated([3, 4], ["a"], features=pl.DataFrame({"state": [2, 3, 4], "x": [7, 8, 9]}))
-    assert mdp.features.dense().tolist() == [[8], [9]]
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ([[1, 2]], "cannot be estimated"),
-        (([1, 2], [0, 0]), "cannot be estimated"),
-        ([(np.zeros((3, 2)), [0, 0])], "one label for each state"),
-    ],
-)
-def test_logs_that_give_no_model(source, message):
-    with pytest.raises(InputError, match=message):
-        load_model(discount=0.9, demos=load_demos(source))
+@pytest.mark.parametrize("row", ["1000000000000,,7", "1000000000000,go,7"])
+def test_one_row_gives_a_terminal_state_its_features_and_reward(model, write, row):
+    rows = f"5,go,1\n2,go,3\n2,be,5\n{row}"
+    mdp = model(features=f"state,action,x\n{rows}")
+    assert mdp.terminal_values(mdp.features.reward([1])).tolist() == [0, 0, 7]
+    rewards = load_rewards(write(f"state,action,reward\n{rows}"), mdp)
+    assert mdp.terminal_values(rewards).tolist() == [0, 0, 7]

@@ -126,7 +126,7 @@ class LPTrainer(Trainer):
         solution = self._solution
         if solution is not None and solution.is_final:
             allowed = self.tolerance * abs(solution.objective) + solution.noise
-            self.status = Status.OPTIMAL if solution.gap <= allowed else Status.CONVERGED
+            self.status = Status.OPTIMAL if solution.gap <= allowed else Status.STALLED
         elif self.iterations + 1 == self.max_iterations:
             self.status = Status.BUDGET_SPENT
         return {} if solution is None else {"objective": solution.objective, "gap": solution.gap}
@@ -137,11 +137,12 @@ class LPTrainer(Trainer):
     def _outcome(self) -> dict[str, Any]:
         solution, evidence = self._solution, self._evidence
         details = {"solver": self._method, **evidence.details(), **self._details}
+        about = {"discount": self.env.discount, "details": details}
         if solution is None:
             warning = "Training stopped before the program was stated, so the policy is nbc's."
-            return {"policy": evidence.policy(), "details": details, "warnings": [warning]}
+            return {"policy": evidence.policy(), "warnings": [warning], **about}
         warnings = self._setup_warnings + self._warnings
-        if self.status is Status.CONVERGED:
+        if self.status is Status.STALLED:
             warnings.append(
                 f"Rounding keeps the certified gap at {solution.gap:.3g}, above the tolerance. "
                 "Bring the features to similar scales, or try the other solver."
@@ -149,7 +150,7 @@ class LPTrainer(Trainer):
         with one_blas_thread():
             policy = evidence.policy(solution.occupancy())
         figures = {"objective": solution.objective, "gap": solution.gap}
-        return {"policy": policy, **figures, "details": details, "warnings": warnings}
+        return {"policy": policy, "warnings": warnings, **figures, **about}
 
     def _state(self) -> Tree:
         return {"journal": list(self._journal.entries)}

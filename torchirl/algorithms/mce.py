@@ -119,7 +119,9 @@ class MCE(Trainer):
 
     def _should_fall_back(self) -> bool:
         """With no mismatch in sight, an occupancy out of reach is the luck of the sample."""
-        has_failed = self._fit.alpha == 1 and (self._fit.unreachable or self._fit.stalled)
+        has_failed = self._fit.alpha == 1 and (
+            self._fit.unreachable or self._fit.status is Status.STALLED
+        )
         has_choices = self._visits.has_actions and self._visits.steps is not None
         is_free = self.alpha == "auto" and self.objective == "occupancy" and not self._fell_back
         return has_failed and has_choices and is_free

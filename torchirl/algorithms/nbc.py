@@ -26,7 +26,8 @@ class NBC(Trainer):
         return {}
 
     def _outcome(self) -> dict[str, Any]:
-        return {"policy": self._evidence.policy(), "details": self._evidence.details()}
+        about = {"discount": self.env.discount, "details": self._evidence.details()}
+        return {"policy": self._evidence.policy(), **about}
 
     def _state(self) -> Tree:
         return {}

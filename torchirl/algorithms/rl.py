@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from torchirl.algorithms.dispatch import hand_over
+from torchirl.algorithms.transfer import avoiding, dead_ends, transferred
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree
 from torchirl.core.errors import InputError
@@ -30,6 +31,8 @@ class RL(Trainer):
         true_reward: (S, A) for a tabular model, which holds none itself.
         temperature: The weight of the entropy bonus. Default: 1 for a recovered tabular reward,
             as in its fit, and otherwise none.
+        endings: The terminal states at which an episode may end. The rest are dead ends, and are
+            avoided. Default: all, but for those that had actions when the reward was fitted.
     """
 
     env: Any
@@ -37,6 +40,7 @@ class RL(Trainer):
     reward: Any = None
     true_reward: Array | None = None
     temperature: float | None = None
+    endings: Any = None
     alpha: float = 1.0
     rl: Any = None
     start: Any = None
@@ -67,21 +71,29 @@ class RL(Trainer):
         self._temperature = checks.number("temperature", temperature, 0)
         checks.number("alpha", self.alpha, 0, 1, above=True)
         self._table = _table(self.env, self.reward, self.true_reward)
+        self._dead_ends = dead_ends(self.reward, self.env, self.endings)
         self._policy = self.env.uniform_policy
 
     def _advance(self) -> Metrics:
-        plan = Planner(self.env).plan(self._table, temperature=self._temperature, alpha=self.alpha)
+        reward = avoiding(self._dead_ends, self.env, self._table, self._temperature)
+        plan = Planner(self.env).plan(reward, temperature=self._temperature, alpha=self.alpha)
         self._policy, self.status = plan.policy, Status.OPTIMAL
         return {"value": float(self.env.start @ plan.value)}
 
     def _outcome(self) -> dict[str, Any]:
         by_label = self.reward is not None and self.reward.features is None
-        labels = self.env.states, self.env.actions
+        mdp, reward, details = self.env, None, self.env.details()
+        if self.reward is not None:
+            fitted = self.reward.parameters, self.reward.features, mdp.discount
+            ends = None if self.reward.terminal is None else mdp.terminal & ~self._dead_ends
+            reward = TabularReward(self._table, mdp.states, mdp.actions, *fitted, ends)
+        if self._dead_ends.any():
+            details["dead_ends"] = checks.listing(mdp.states.values[self._dead_ends])
         return {
-            "policy": TabularPolicy(self._policy, *labels),
-            "reward": None
-            if self.reward is None
-            else TabularReward(self._table, *labels, self.reward.parameters, self.reward.features),
+            "policy": TabularPolicy(self._policy, mdp.states, mdp.actions),
+            "reward": reward,
+            "discount": mdp.discount,
+            "details": details,
             "alpha": float(self.alpha),
             "warnings": [_BY_LABEL] if by_label and not self.env.features.one_per_state else [],
         }
@@ -105,28 +117,3 @@ def _table(mdp: TabularMDP, saved: Any, true_reward: Array | None) -> Array:
     if table.shape != mdp.shape or not np.isfinite(table).all():
         raise InputError(f"true_reward must be finite numbers of shape {mdp.shape}.")
     return table
-
-
-def transferred(saved: Any, mdp: TabularMDP) -> Array:
-    """(S, A) a recovered reward in another model: by its features' names, or else by label."""
-    if not isinstance(saved, TabularReward):
-        raise InputError(
-            "reward must be one that a tabular run recovered: reward=saved reward.run=RUN."
-        )
-    if saved.features is None:
-        states = saved.states.index(mdp.states.values)
-        if saved.values.ndim == 1:
-            return np.broadcast_to(saved.values[states, None], mdp.shape)
-        return saved.values[np.ix_(states, saved.actions.index(mdp.actions.values))]
-    names = mdp.features.names
-    if set(names) != set(saved.features):
-        raise InputError(
-            f"The reward was fitted to the features {checks.listing(saved.features)}, but this "
-            f"model has {checks.listing(names)}. Keep the features, and change only their values."
-        )
-    columns = mdp.features.matrix[:, [names.index(name) for name in saved.features]]
-    if saved.parameters.keys() == {"weights"}:
-        return mdp.features.to_pairs(columns @ saved.parameters["weights"])
-    from torchirl.models.feature_reward import saved_values
-
-    return mdp.features.to_pairs(saved_values(saved.parameters, columns))

@@ -88,7 +88,8 @@ class TabularGAIL(Trainer):
     def _outcome(self) -> dict[str, Any]:
         occupancy, figures = self._certify()
         policy = self._evidence.policy(occupancy)
-        return {"policy": policy, **figures, "details": self._evidence.details()}
+        about = {"discount": self.env.discount, "details": self._evidence.details()}
+        return {"policy": policy, **figures, **about}
 
     def _state(self) -> Tree:
         return self._iterate._asdict()

@@ -16,7 +16,8 @@ from torchirl.core.labels import Labels
 class Features:
     """A matrix Φ with one row a state, (S, K), or one row a state-action pair, (S·A, K).
 
-    Features that are listed by pair but never vary with the action are kept by state.
+    Features that are listed by pair but never vary with the action are kept by state. A terminal
+    state takes no action, so there only the features that are alike for all actions count.
     """
 
     def __init__(
@@ -32,7 +33,9 @@ class Features:
         if names is not None:
             self._labels = Labels("feature", names)
         self._check_finite(states)
+        terminal = ~available.any(axis=1)
         if self.by_action:
+            self.matrix = _without_choices(self.matrix, terminal, n_actions)
             first_available = np.arange(n_states) * n_actions + available.argmax(axis=1)
             pairs = np.flatnonzero(available)
             if (
@@ -40,8 +43,13 @@ class Features:
                 == 0
             ):
                 self.matrix = self.matrix[first_available]
-        #: For each row, whether an available pair reads it. The others are fillers.
-        self.used: Array = self.to_rows(available) > 0
+        ends = np.flatnonzero(terminal)
+        #: (S,) the terminal states that have features. The others are worth 0 under any reward.
+        self.endings = np.zeros(n_states, dtype=bool)
+        first_rows = ends * (n_actions if self.by_action else 1)
+        self.endings[ends] = abs(self.matrix[first_rows]).sum(axis=1) > 0
+        #: For each row, whether an available pair or an ending reads it. The others are fillers.
+        self.used: Array = self.to_rows(available | self.endings[:, None]) > 0
 
     @property
     def by_action(self) -> bool:
@@ -92,6 +100,19 @@ class Features:
             f"The feature {self.names[entries.col[first]]!r} is {entries.data[first]} in state "
             f"{states[state]!r}. Features must be finite numbers."
         )
+
+
+def _without_choices(matrix: Any, terminal: Array, n_actions: int) -> Any:
+    """The features by pair, with zeros for those that vary with the action in a terminal state."""
+    if not terminal.any():
+        return matrix
+    rows = np.flatnonzero(terminal.repeat(n_actions))
+    ends = matrix[rows]
+    first = ends[::n_actions]
+    varies = sum(abs(ends[action::n_actions] - first) for action in range(n_actions)) > 0
+    kept = (first - first * varies)[np.arange(len(rows)) // n_actions]
+    placing = sparse.eye_array(matrix.shape[0], format="csc")[:, rows]
+    return matrix - placing @ ends + placing @ kept
 
 
 def _as_matrix(values: Any, n_states: int, n_actions: int) -> Any:

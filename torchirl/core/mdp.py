@@ -24,12 +24,16 @@ class TabularMDP:
     Args:
         transitions: A sparse or dense matrix (S·A, S) whose row `s * A + a` is the distribution
             of the next state, or an array (S, A, S). A row of zeros is an unavailable action,
-            and a state with no available action is terminal.
+            and a state with no available action is terminal. Its reward is paid once, on arrival.
         discount: From 0 to 1. At 1, every state must be able to reach a terminal one.
         features: (S, K), (S, A, K) or (S·A, K); dense or sparse. Default: one feature a state.
         start: (S,) probabilities. Default: uniform over the non-terminal states.
         states, actions, feature_names: Labels. Default: 0, 1, 2 and so on.
     """
+
+    #: (S, A) the number of moves, real and of the prior, behind each estimated row of transitions.
+    #: None where the transitions are known.
+    sample_sizes: Array | None = None
 
     def __init__(
         self,
@@ -78,6 +82,28 @@ class TabularMDP:
         graph = sparse.csr_array(rows, shape=(self.n_states, self.n_states), copy=True)
         graph.sum_duplicates()
         return graph
+
+    @cached_property
+    def exits(self) -> Array:
+        """(S, A) where tables of pairs keep a terminal state's visits: under its first action."""
+        return self.terminal[:, None] & (np.arange(self.n_actions) == 0)
+
+    def terminal_values(self, reward: Array) -> Array:
+        """(S, A) to (S,): what arriving pays, where it is alike for all actions, and else 0."""
+        values, rows = np.zeros(self.n_states), reward[self.terminal]
+        is_alike = np.isclose(rows, rows[:, :1], rtol=1e-9, atol=1e-12).all(axis=1)
+        values[self.terminal] = np.where(is_alike & np.isfinite(rows[:, 0]), rows[:, 0], 0.0)
+        return values
+
+    def with_arrivals(self, occupancy: Array) -> Array:
+        """(S, A) discounted visits, completed by those to the terminal states."""
+        arrivals = self.start + self.discount * (occupancy.ravel() @ self.transitions)
+        return occupancy + arrivals[:, None] * self.exits
+
+    def details(self) -> dict[str, Any]:
+        """What a summary should say of the model, since a slip in a table would show here."""
+        ends = self.states.values[self.terminal]
+        return {"terminal_states": checks.listing(ends)} if len(ends) else {}
 
     def expected_next(self, values: Array) -> Array:
         """(S, ...) to (S, A, ...): the mean of `values` over the next state of each pair."""

@@ -48,7 +48,9 @@ class TabularReward:
     """`values` is (S,) or (S, A).
 
     `parameters` holds the fitted weights or network, and `features` names the columns that they
-    apply to; it is None for a reward that belongs to the states themselves.
+    apply to; it is None for a reward that belongs to the states themselves. `discount` and
+    `terminal` (S,) are those of the model that it was fitted in; where `terminal` is None, every
+    terminal state was worth 0.
     """
 
     values: Array
@@ -56,6 +58,8 @@ class TabularReward:
     actions: Labels
     parameters: dict[str, Array]
     features: list[str] | None = None
+    discount: float | None = None
+    terminal: Array | None = None
 
     @property
     def table(self) -> Array:
@@ -77,12 +81,15 @@ class TabularReward:
             "values": self.values,
             "parameters": self.parameters,
             "features": self.features,
+            "discount": self.discount,
+            "terminal": self.terminal,
             **labels,
         }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        return cls(tree["values"], *_labels_of(tree), tree["parameters"], tree["features"])
+        fitted = tree["parameters"], tree["features"], tree.get("discount"), tree.get("terminal")
+        return cls(tree["values"], *_labels_of(tree), *fitted)
 
 
 def _label_tree(states: Labels, actions: Labels) -> Tree:

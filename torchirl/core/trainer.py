@@ -18,6 +18,8 @@ class Status(StrEnum):
     OPTIMAL = "optimal"
     CONVERGED = "converged"
     BUDGET_SPENT = "budget_spent"
+    #: The optimiser can make no more progress, and is not at a minimum.
+    STALLED = "stalled"
     INTERRUPTED = "interrupted"
 
 
@@ -35,6 +37,7 @@ class Result:
     iterations: int
     seconds: float
     env_steps: int | None = None
+    discount: float | None = None
     alpha: float | None = None
     feature_gap: float | None = None
     log_likelihood: float | None = None

@@ -1,4 +1,4 @@
-"""Transitions counted from a log."""
+"""Transitions estimated from a log: its counted moves, and a prior for what it leaves open."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,42 +15,66 @@ from torchirl.core.labels import Labels
 from torchirl.core.mdp import TabularMDP
 from torchirl.data.endings import ended_episodes
 from torchirl.data.table import Column
+from torchirl.data.transition_prior import posterior
 
-# An action is a reset if two uses of it in different states share their destination this often.
-_RESET_AGREEMENT = 0.25
-# The most destinations that a guessed row has, which keeps the model sparse.
-_RESET_DESTINATIONS = 8
-
-
-class EstimatedMDP(TabularMDP):
-    """A model counted from a log. For `unseen_pairs` state-action pairs the outcome is a guess."""
-
-    def __init__(self, *args: Any, unseen_pairs: int, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.unseen_pairs = unseen_pairs
+# A toy log may have this many states that occur once, whatever its size.
+_FEW_STATES = 10
 
 
 @dataclass(frozen=True)
 class Dynamics:
-    """The transition matrix (S·A, S) with its labels. `unseen_pairs` is None unless estimated."""
+    """A matrix (S·A, S) with its labels: of probabilities, or of counts."""
 
     matrix: sparse.csr_array
     states: Labels
     actions: Labels
-    unseen_pairs: int | None = None
 
     @property
     def available(self) -> Array:
         return np.diff(self.matrix.indptr).reshape(len(self.states), len(self.actions)) > 0
 
 
-def estimate(demos: Demonstrations) -> Dynamics:
-    """The frequencies of the observed moves, with every action available until an episode ends.
+@dataclass(frozen=True)
+class CountedMoves(Dynamics):
+    """`choices` (S, A) also counts the steps whose outcome was not recorded."""
 
-    A state is terminal only if episodes terminated there, and none ever acted in it. A pair whose
-    outcome was never seen goes where its action usually leads if that hardly depends on the state,
-    as after a repair; otherwise it stays in its state.
+    choices: Array
+    terminal: Array
+
+    @property
+    def available(self) -> Array:
+        return ~self.terminal[:, None].repeat(len(self.actions), axis=1)
+
+
+class EstimatedMDP(TabularMDP):
+    """A model whose transitions are the posterior mean, given the moves of a log.
+
+    Attributes:
+        unseen_pairs: The number of state-action pairs whose outcome the log never shows.
+        shunned_pairs: How many of those are unavailable, as the log avoids them.
     """
+
+    def __init__(self, moves: CountedMoves, discount: float, **parts: Any) -> None:
+        features = parts["features"]
+        if features is not None:
+            features = features.reshape(len(moves.states), -1, features.shape[1]).mean(axis=1)
+        # At discount 0 no choice depends on its outcome.
+        counts = posterior(moves.matrix, moves.choices, moves.terminal, features, discount != 0)
+        totals = counts.sum(axis=1)
+        counts.data /= totals.repeat(np.diff(counts.indptr))
+        super().__init__(counts, discount, **parts)
+        self.sample_sizes = totals.reshape(self.shape)
+        self.shunned_pairs = int(np.count_nonzero(moves.available & ~self.available))
+        is_unseen = np.diff(moves.matrix.indptr).reshape(self.shape) == 0
+        self.unseen_pairs = int(np.count_nonzero(is_unseen & moves.available))
+
+    def details(self) -> dict[str, Any]:
+        counts = {"unseen_pairs": self.unseen_pairs, "shunned_pairs": self.shunned_pairs}
+        return super().details() | counts
+
+
+def count_moves(demos: Demonstrations, held_out: Demonstrations | None = None) -> CountedMoves:
+    """The model has the states and actions of `held_out` too, but none of its moves."""
     if demos.actions is None or not demos.has_next.any():
         raise InputError(
             f"Transitions cannot be estimated from {demos.source}: that needs states, actions and "
@@ -61,31 +85,33 @@ def estimate(demos: Demonstrations) -> Dynamics:
             f"A tabular model needs one label for each state and action, but {demos.source} has "
             "vectors. Name one column each with demos.columns.state and demos.columns.action."
         )
-    states, (origins, finals) = index_labels(
-        "state",
-        Column(demos.observations, labels=demos.state_labels),
-        Column(demos.final_observations, labels=demos.state_labels),
+    logs = [demos] if held_out is None else [demos, held_out]
+    seen = [part for log in logs for part in (log.observations, log.final_observations)]
+    states, (origins, finals, *_) = index_labels(
+        "state", *(Column(part, labels=demos.state_labels) for part in seen)
     )
-    actions, (taken,) = index_labels("action", Column(demos.actions, labels=demos.action_labels))
+    actions, (taken, *_) = index_labels(
+        "action", *(Column(np.asarray(log.actions), labels=demos.action_labels) for log in logs)
+    )
+    finals = np.where(demos.has_final, finals, origins[demos.last_steps])
+    _check_states_recur(np.concatenate([origins, finals[demos.has_final]]), demos.source)
 
-    ended = ended_episodes(demos, taken, actions)
-    if (ended & ~demos.has_final).any():
-        finals = np.where(demos.has_final, finals, len(states))
+    ended = ended_episodes(demos, origins, taken, finals, actions)
+    # An episode may end in a state in which others act. It then needs an ending of its own.
+    is_acted_in = np.bincount(origins, minlength=len(states)) > 0
+    if (needs_end := ended & is_acted_in[finals]).any():
+        finals[needs_end] = len(states)
         states = Labels("state", np.append(states.values, _end_label(states)))
-    destinations, seen = np.roll(origins, -1), demos.has_next.copy()
-    destinations[demos.last_steps] = finals
-    seen[demos.last_steps] |= ended
-    terminal = np.zeros(len(states), dtype=bool)
-    terminal[finals[ended]] = True
-    terminal[origins] = False
+    terminal = np.bincount(finals[ended], minlength=len(states)) > 0
 
+    destinations, is_known = np.roll(origins, -1), demos.has_next.copy()
+    destinations[demos.last_steps] = finals
+    is_known[demos.last_steps] |= ended
     pairs = origins * len(actions) + taken
-    counts = pair_matrix(states, actions, pairs[seen], destinations[seen], np.ones(seen.sum()))
-    unseen = (np.diff(counts.indptr) == 0).reshape(len(states), -1) & ~terminal[:, None]
-    guesses = [_guess(counts, action, unseen) for action in range(len(actions))]
-    counts += pair_matrix(states, actions, *map(np.concatenate, zip(*guesses, strict=True)))
-    counts.data /= np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-    return Dynamics(counts, states, actions, int(unseen.sum()))
+    ones = np.ones(is_known.sum())
+    counts = pair_matrix(states, actions, pairs[is_known], destinations[is_known], ones)
+    choices = np.bincount(pairs, minlength=counts.shape[0]).reshape(len(states), -1)
+    return CountedMoves(counts, states, actions, choices, terminal)
 
 
 def index_labels(kind: str, *columns: Column) -> tuple[Labels, list[Array]]:
@@ -116,21 +142,12 @@ def _end_label(states: Labels) -> Any:
     return "(end)" if states.values.dtype.kind == "U" else min(states.values.min().item(), 0) - 1
 
 
-def _guess(counts: sparse.csr_array, action: int, unseen: Array) -> tuple[Array, Array, Array]:
-    """Pairs, destinations and weights for the states where an action's outcome was never seen."""
-    n_actions = unseen.shape[1]
-    moves = counts[action::n_actions]
-    arrivals, departures = moves.sum(axis=0), moves.sum(axis=1)
-    # Among ordered couples of moves from different states: all, and those that end together.
-    couples = departures.sum() ** 2 - departures @ departures
-    agreeing = arrivals @ arrivals - moves.data @ moves.data
-    origins = np.flatnonzero(unseen[:, action])
-    pairs = origins * n_actions + action
-    if couples == 0 or agreeing < _RESET_AGREEMENT * couples:
-        return pairs, origins, np.ones(len(pairs))
-    usual = np.argsort(-arrivals, kind="stable")[:_RESET_DESTINATIONS]
-    return (
-        pairs.repeat(len(usual)),
-        np.tile(usual, len(pairs)),
-        np.tile(arrivals[usual], len(pairs)),
-    )
+def _check_states_recur(visited: Array, source: str) -> None:
+    visits = np.bincount(visited)
+    once, count = np.count_nonzero(visits == 1), np.count_nonzero(visits)
+    if once > max(count / 2, _FEW_STATES):
+        raise InputError(
+            f"{once:,} of the {count:,} states in {source} occur only once, which is too thin to "
+            "estimate transitions from. Group the states into fewer bins, give a longer log, or "
+            "give env.transitions."
+        )

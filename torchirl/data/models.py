@@ -11,7 +11,14 @@ from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.labels import Labels
 from torchirl.core.mdp import SUM_TOLERANCE, TabularMDP
-from torchirl.data.estimation import Dynamics, EstimatedMDP, estimate, index_labels, pair_matrix
+from torchirl.data.estimation import (
+    CountedMoves,
+    Dynamics,
+    EstimatedMDP,
+    count_moves,
+    index_labels,
+    pair_matrix,
+)
 from torchirl.data.frames import stack
 from torchirl.data.table import Table, name_key, read_table
 
@@ -23,19 +30,22 @@ def load_model(
     *,
     discount: float,
     demos: Demonstrations | None = None,
+    held_out: Demonstrations | None = None,
 ) -> TabularMDP:
     """A model from tables, each a path or a data frame.
 
     Args:
         transitions: state, action, next_state, probability. A pair with no row is unavailable.
-            Default: counted from `demos`, which gives an `EstimatedMDP`.
+            Default: estimated from `demos`, which gives an `EstimatedMDP`.
         features: state, optionally action, then one column a feature. Default: one a state.
         initial: state, probability. Default: uniform over the non-terminal states.
+        held_out: Episodes whose states and actions an estimated model must have, although it
+            does not count their moves.
     """
     if transitions is not None:
         dynamics = _read_dynamics(transitions)
     elif isinstance(demos, Demonstrations):
-        dynamics = estimate(demos)
+        dynamics = count_moves(demos, held_out)
     else:
         raise InputError("Give env.transitions, or demonstrations to estimate them from.")
     values, names = (None, None) if features is None else _read_features(features, dynamics)
@@ -46,9 +56,9 @@ def load_model(
         "states": dynamics.states.values,
         "actions": dynamics.actions.values,
     }
-    if dynamics.unseen_pairs is None:
-        return TabularMDP(dynamics.matrix, discount, **parts)
-    return EstimatedMDP(dynamics.matrix, discount, unseen_pairs=dynamics.unseen_pairs, **parts)
+    if isinstance(dynamics, CountedMoves):
+        return EstimatedMDP(dynamics, discount, **parts)
+    return TabularMDP(dynamics.matrix, discount, **parts)
 
 
 def load_rewards(source: Any, mdp: TabularMDP) -> Array:
@@ -56,8 +66,8 @@ def load_rewards(source: Any, mdp: TabularMDP) -> Array:
     table = _read(source, "rewards", "state", "action", "reward")
     values = table.full_numbers(table.require("reward"))
     actions = mdp.actions if table.find("action") else None
-    rewards, _ = _arrange(table, values, mdp.states, actions, isinstance(mdp, EstimatedMDP))
-    return np.broadcast_to(rewards, mdp.shape).copy()
+    rewards, listed = _arrange(table, values, mdp.states, actions, isinstance(mdp, EstimatedMDP))
+    return np.broadcast_to(_spread_over_endings(rewards, listed, mdp.terminal), mdp.shape).copy()
 
 
 def _read(source: Any, what: str, *names: str) -> Table:
@@ -97,7 +107,7 @@ def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
         )
     values = stack([table.full_numbers(name) for name in names])
     actions = dynamics.actions if action else None
-    is_estimated = dynamics.unseen_pairs is not None
+    is_estimated = isinstance(dynamics, CountedMoves)
     features, listed = _arrange(table, values, dynamics.states, actions, is_estimated)
     for s, a in np.argwhere(dynamics.available & ~listed):
         pair = f", action {dynamics.actions[a]!r}" if action else ""
@@ -111,7 +121,15 @@ def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
             f"{checks.listing(notes)} of {table.source}.",
             stacklevel=3,
         )
+    features = _spread_over_endings(features, listed, ~dynamics.available.any(axis=1))
     return features.reshape(-1, len(names)), names
+
+
+def _spread_over_endings(values: Array, listed: Array, terminal: Array) -> Array:
+    """A terminal state takes no action, so any one row of it stands for those that it lacks."""
+    states, actions = np.nonzero(terminal[:, None] & ~listed)
+    values[states, actions] = values[states, listed[states].argmax(axis=1)]
+    return values
 
 
 def _read_start(source: Any, dynamics: Dynamics) -> Array:
@@ -161,9 +179,12 @@ def _arrange(
 
 
 def _positions(table: Table, known: Labels, skip_unknown: bool) -> Array:
-    (column,) = table.full_labels(table.require(known.kind))
+    name = table.require(known.kind)
+    (column,) = table.labels(name) if known.kind == "action" else table.full_labels(name)
     listed, (codes,) = index_labels(known.kind, column)
     positions = known.find(listed.values)[codes]
+    if column.empty is not None:
+        positions[column.empty] = 0  # As for a terminal state, which has no action to name.
     if not skip_unknown:
         for row in np.flatnonzero(positions < 0):
             raise InputError(

@@ -47,11 +47,16 @@ def from_file(
 
 
 def hold_out(demos: Any, share: float, seed: int) -> tuple[Any, Demonstrations | None]:
-    """Set aside a share of the episodes, drawn at random."""
+    """Set aside a share of the log's episodes, drawn at random. Pieces of one stay together."""
     if checks.number("demos.holdout", share, 0, 0.9) == 0:
         return demos, None
-    if not isinstance(demos, Demonstrations) or demos.actions is None or demos.n_episodes < 2:
+    groups = np.zeros(1, dtype=int)
+    if isinstance(demos, Demonstrations) and demos.actions is not None:
+        ids = np.arange(demos.n_episodes) if demos.clusters is None else demos.clusters
+        groups = np.unique(ids, return_inverse=True)[1]
+    if not groups.any():
         raise InputError("demos.holdout needs two or more episodes, with actions. Leave it out.")
-    order = random_stream(seed, "holdout").permutation(demos.n_episodes)
+    order = random_stream(seed, "holdout").permutation(groups.max() + 1)
     count = min(max(1, round(share * len(order))), len(order) - 1)
-    return demos.select(np.sort(order[count:])), demos.select(np.sort(order[:count]))
+    is_held = np.isin(groups, order[:count])
+    return demos.select(np.flatnonzero(~is_held)), demos.select(np.flatnonzero(is_held))

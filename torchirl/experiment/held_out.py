@@ -39,16 +39,21 @@ _Both = tuple[dict[str, float], dict[str, float]]
 def _tabular(
     mdp: TabularMDP, policy: TabularPolicy, demos: Demonstrations, shown: Demonstrations
 ) -> _Both:
-    steps, seen = Steps(mdp, demos), Steps(mdp, shown).actions
+    # An estimated model lacks the pairs that its own log avoided, which others may yet choose.
+    steps = Steps(mdp, demos, any_action=mdp.sample_sizes is not None)
+    seen = Steps(mdp, shown, any_action=True).actions
     assert steps.actions is not None and seen is not None
     shares = normalise_rows(mdp.available * (np.bincount(seen, minlength=mdp.n_actions) + 0.5))
     own, baseline = (
-        _discrete(
-            table[steps.states, steps.actions], table.argmax(axis=1)[steps.states] == steps.actions
-        )
+        _discrete(table[steps.states, steps.actions], _modes(table)[steps.states, steps.actions])
         for table in (policy.probabilities, shares)
     )
     return own, baseline
+
+
+def _modes(chances: Array) -> Array:
+    """How often each column is a row's likeliest, if ties are split."""
+    return normalise_rows(chances >= (1 - 1e-9) * chances.max(axis=1, keepdims=True))
 
 
 def _neural(env: Any, policy: Any, demos: Demonstrations, shown: Demonstrations) -> _Both:
@@ -76,7 +81,7 @@ def _neural(env: Any, policy: Any, demos: Demonstrations, shown: Demonstrations)
             np.bincount(codes[len(actions) :], minlength=codes.max() + 1) + 0.5,
         )
         own = _discrete(np.exp(log_densities), (modes == actions).all(axis=1))
-        return own, _discrete(counts[taken] / counts.sum(), taken == counts.argmax())
+        return own, _discrete(counts[taken] / counts.sum(), _modes(counts[None])[0, taken])
 
     # The policy's density is over actions scaled to ±1, so the baseline's must be too.
     radius = policy.head.radius.numpy()

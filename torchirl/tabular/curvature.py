@@ -39,10 +39,9 @@ class DenseCurvature:
         self._point = point
         self._mdp = mdp = point.problem.planner.mdp
         self.features = mdp.features.dense() / point.problem.scales
+        mean_features = self.features
         if mdp.features.by_action:
-            mean_features = _mean(point.plan.policy, mdp.features.to_pairs(self.features))
-        else:
-            mean_features = self.features * ~mdp.terminal[:, None]
+            mean_features = _mean(point.plan.payouts, mdp.features.to_pairs(self.features))
         solved = point.plan.system.solve(mean_features, tolerance=tolerance)
         #: (S, K) ∇V.
         self.value_gradient = np.ascontiguousarray(solved)

@@ -58,11 +58,6 @@ class Fit:
     def alpha(self) -> float:
         return self.point.problem.alpha
 
-    @property
-    def stalled(self) -> bool:
-        """Whether it ended short of a minimum with steps to spare."""
-        return self.status is Status.BUDGET_SPENT and self._steps < self.recipe.max_iterations
-
     def step(self) -> None:
         outcome = self._optimiser.step(self.point)
         self._steps += 1

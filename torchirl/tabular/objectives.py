@@ -45,7 +45,7 @@ class OccupancyObjective:
 
     def slope(self, plan: Plan, alpha: float) -> Slope:
         flow = plan.visits(self._start)
-        return Slope(flow[:, None] * plan.policy - self.target, flow, flow, np.maximum(flow, 0))
+        return Slope(flow[:, None] * plan.payouts - self.target, flow, flow, np.maximum(flow, 0))
 
 
 class LikelihoodObjective:
@@ -63,7 +63,7 @@ class LikelihoodObjective:
         by_q = self._state_counts[:, None] * plan.policy - self.target
         flow = plan.visits(self._mdp.discount * alpha * (by_q.ravel() @ self._mdp.transitions))
         counts = self._state_counts
-        return Slope(by_q + flow[:, None] * plan.policy, flow, counts + flow, counts)
+        return Slope(by_q + flow[:, None] * plan.payouts, flow, counts + flow, counts)
 
 
 OBJECTIVES: dict[str, Callable[[TabularMDP, Visits], Objective]] = {

@@ -135,7 +135,7 @@ class Adam:
 
 
 def _verdict(converged: bool) -> Status:
-    return Status.CONVERGED if converged else Status.BUDGET_SPENT
+    return Status.CONVERGED if converged else Status.STALLED
 
 
 def _move(point: Point, direction: Array, value_change: Array | float = 0.0) -> Point | None:

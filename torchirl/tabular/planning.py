@@ -2,8 +2,8 @@
 
     V(s) = softmax_a [r(s,a) + γ α (PV)(s,a)] + γ (1−α) softmin_o (PV)(s,o)
 
-A temperature of 0 makes either player hard. Values come from Newton steps on this equation,
-which are policy iteration.
+A terminal state is worth its own reward. A temperature of 0 makes either player hard. Values come
+from Newton steps on this equation, which are policy iteration.
 """
 
 from collections.abc import Callable
@@ -40,11 +40,17 @@ class Plan:
     opponent: Array | None  # (S, A), or None at α = 1
     mix: Array  # (S, A): α policy + (1−α) opponent, which is what moves the state
     _systems: Callable[[Array], System]
+    _exits: Array
 
     @cached_property
     def system(self) -> System:
         """I − γ P_mix. One factorisation serves values, occupancies and derivatives."""
         return self._systems(self.mix)
+
+    @cached_property
+    def payouts(self) -> Array:
+        """(S, A) how much of each reward a visit to its state collects, terminal states too."""
+        return self.policy + self._exits if self._exits.any() else self.policy
 
     def visits(self, start: Array) -> Array:
         """(S,) discounted visits to each state, from a start measure that may be signed."""
@@ -62,7 +68,8 @@ class Planner:
 
     def value(self, policy: Array, reward: Array) -> Array:
         """(S,) the discounted return of a policy from each state."""
-        return self.systems(policy).solve(row_sum(policy * reward))
+        earned = row_sum(policy * reward) + self.mdp.terminal_values(reward)
+        return self.systems(policy).solve(earned)
 
     def occupancy(self, policy: Array) -> Array:
         """(S, A) discounted visits from the model's start; the sum is 1/(1−γ) if nothing ends."""
@@ -89,10 +96,11 @@ class Planner:
         barrier = self._barrier if allowed is None else self._barrier_of(allowed & mdp.available)
         checks.number("temperature", temperature, 0)
         checks.number("alpha", alpha, 0, 1, above=True)
-        reward = np.where(mdp.available, reward[:, None] if np.ndim(reward) == 1 else reward, 0.0)
+        reward = np.broadcast_to(reward[:, None] if np.ndim(reward) == 1 else reward, mdp.shape)
+        reward = np.where(mdp.available, reward, mdp.terminal_values(reward)[:, None])
         scale = np.abs(reward).max() + temperature * np.log(mdp.n_actions + 1)
-        reward += barrier
         value = self._first_value(reward, barrier) if guess is None else guess
+        reward += barrier
         # Newton steps repair what a loose solve leaves, as long as it beats the horizon.
         solve_tolerance = max(0.3 * (1 - discount), 1e-8)
         opponent = held = None
@@ -102,18 +110,20 @@ class Planner:
             size = np.abs(value).max()
             if not size <= _LONGEST_EPISODE * scale + (np.inf if discount < 1 else 0):
                 break
-            tolerance = 1e-11 * scale + 1e-14 * size + residual_allowed
+            # Only rounding makes a tie. Mixing in actions that are merely close can cycle.
+            rounding = 1e-11 * scale + 1e-14 * size
+            tolerance = rounding + residual_allowed
             ahead = discount * mdp.expected_next(value)
             q = reward + alpha * ahead
-            best, policy = self._choose(q, temperature, tolerance)
+            best, policy = self._choose(q, temperature, rounding)
             residual, mix = best - value, policy
             if alpha < 1:
-                worst, opponent = self._oppose(ahead, barrier, opponent_temperature, tolerance)
+                worst, opponent = self._oppose(ahead, barrier, opponent_temperature, rounding)
                 residual -= (1 - alpha) * worst
                 mix = alpha * policy + (1 - alpha) * opponent
             error = np.abs(residual).max()
             if error <= tolerance:
-                return Plan(value, q, best, policy, opponent, mix, self.systems)
+                return Plan(value, q, best, policy, opponent, mix, self.systems, mdp.exits)
 
             least_residual, stalls = min(error, least_residual), stalls + (error >= least_residual)
             if opponent is not None and stalls >= _PATIENCE:
@@ -136,16 +146,14 @@ class Planner:
 
     def _barrier_of(self, available: Array) -> Array:
         """0 for available actions and −∞ for the rest. A terminal state gets one idle action."""
-        barrier = np.where(available, 0.0, -np.inf)
-        barrier[self.mdp.terminal, 0] = 0.0
-        return barrier
+        return np.where(available | self.mdp.exits, 0.0, -np.inf)
 
     def _first_value(self, reward: Array, barrier: Array) -> Array:
         if self.mdp.discount < 1:
             return np.zeros(self.mdp.n_states)
         # Without a discount, policy iteration must begin with a policy whose episodes end.
         _, uniform = self._choose(barrier, 1.0, 0.0)
-        return self.value(uniform, np.where(uniform > 0, reward, 0.0))
+        return self.value(uniform, reward)
 
     def _choose(self, q: Array, temperature: float, tolerance: float) -> tuple[Array, Array]:
         """The soft maximum of each row, and the policy that attains it."""

@@ -36,8 +36,9 @@ class Point:
 
     def __init__(self, problem: Problem, parameters: Array, guess: Array | None = None) -> None:
         self.problem, self.parameters = problem, parameters
-        self.values = problem.family.values(parameters)
-        reward = problem.planner.mdp.features.to_pairs(self.values)
+        features = problem.planner.mdp.features
+        self.values = problem.family.values(parameters) * features.used
+        reward = features.to_pairs(self.values)
         self.plan = problem.planner.plan(
             reward,
             alpha=problem.alpha,
@@ -58,7 +59,8 @@ class Point:
 
     @cached_property
     def gradient(self) -> Array:
-        by_value = self.problem.planner.mdp.features.to_rows(self.slope.by_reward)
+        features = self.problem.planner.mdp.features
+        by_value = features.to_rows(self.slope.by_reward) * features.used
         data_gradient = self.problem.family.pull_back(self.parameters, by_value)
         return data_gradient + self.problem.ridge * self.parameters
 

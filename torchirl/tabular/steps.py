@@ -13,9 +13,9 @@ from torchirl.core.mdp import TabularMDP
 
 
 class Steps:
-    """Unknown states and unavailable actions are refused, with their row."""
+    """Unknown states are refused with their row, as are unavailable actions unless `any_action`."""
 
-    def __init__(self, mdp: TabularMDP, demos: Demonstrations) -> None:
+    def __init__(self, mdp: TabularMDP, demos: Demonstrations, *, any_action: bool = False) -> None:
         self.mdp, self.demos = mdp, demos
         self.states = self._find(mdp.states, demos.observations, demos.state_labels)
         self.actions = None
@@ -27,7 +27,11 @@ class Steps:
         self.finals[recorded] = self._find(
             mdp.states, demos.final_observations[recorded], demos.state_labels, recorded
         )
-        self._check_available()
+        if demos.terminated is not None and self.actions is not None:
+            # The flag outranks a state that the log merely left as it was.
+            self.finals[demos.terminated & ~mdp.terminal[self.finals]] = -1
+        if not any_action:
+            self._check_available()
 
     @cached_property
     def pairs(self) -> Array:
@@ -105,22 +109,31 @@ class Steps:
         if not ((chance > 0) & (chance < 1)).any():
             return outcomes
         if self.demos.terminated is not None:
-            is_open = ~self.demos.terminated[self.finals < 0] & (chance < 1)
-            outcomes.data *= (is_open / np.where(is_open, 1 - chance, 1))[outcomes.row]
-            return outcomes
+            odds = np.where(self.demos.terminated[self.finals < 0], 0.0, np.inf)
+        else:
+            odds = np.full(len(chance), self._odds_of_cut_off(chance, ending))
+        # What the model holds certain stays so.
+        has_ended = chance.copy()
+        is_open = (chance > 0) & (chance < 1)
+        has_ended[is_open] /= chance[is_open] + odds[is_open] * (1 - chance[is_open])
+        is_end, row = mdp.terminal[outcomes.col], outcomes.row
+        before, after = (np.where(is_end, x[row], 1 - x[row]) for x in (chance, has_ended))
+        outcomes.data *= after / np.maximum(before, 1e-300)
+        return outcomes
+
+    def _odds_of_cut_off(self, chance: Array, ending: Array) -> float:
+        """How likely the log is to stop where the episode goes on, against where it ends."""
         from scipy.optimize import brentq
 
-        missing = ending[self.pairs].sum() - mdp.terminal[self.finals[self.finals >= 0]].sum()
+        missing = ending[self.pairs].sum() - self.mdp.terminal[self.finals[self.finals >= 0]].sum()
 
         def surplus(cut_off: float) -> float:
             return (chance / (chance + cut_off * (1 - chance))).sum() - missing
 
         least, most = 1e-12, 1.0
-        cut_off = least if surplus(least) <= 0 else most
         if surplus(least) > 0 > surplus(most):
-            cut_off = brentq(surplus, least, most)
-        outcomes.data *= (cut_off / (chance + cut_off * (1 - chance)))[outcomes.row]
-        return outcomes
+            return brentq(surplus, least, most)
+        return least if surplus(least) <= 0 else most
 
     def _find(
         self, labels: Labels, values: Array, vocabulary: Array | None, episodes: Array | None = None

@@ -8,6 +8,7 @@ from torchirl.core.arrays import Array, row_sum
 from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.endings import check_endings
 from torchirl.tabular.steps import Steps
 
 # An exact occupancy has no sample size, but a prior needs one to be weighed against.
@@ -22,8 +23,8 @@ class Visits:
         counts: (S, A) how often each pair was chosen. With no actions recorded, a state's visits
             are spread evenly over its actions, here and in `discounted`.
         discounted: (S, A) the same, with step t of an episode counted γ^t times.
-        start: (S,) where episodes began, less γ^T times where they were cut off. From this
-            signed measure the model covers just the steps that were recorded.
+        start: (S,) where episodes began, less γ^T times where they stopped, terminal states too.
+            From this signed measure the model covers just the steps that were recorded.
         steps: The single steps, or None for an exact occupancy.
     """
 
@@ -45,36 +46,14 @@ def count_visits(mdp: TabularMDP, demos: Demonstrations | Occupancy) -> Visits:
         )
     steps = Steps(mdp, demos)
     has_actions = steps.actions is not None
-    if not has_actions:
-        _check_endings_shown(steps)
+    check_endings(steps)
 
     def total(weights: Array | None) -> Array:
         table = np.bincount(steps.pairs, weights, mdp.available.size).reshape(mdp.shape)
         return table.astype(float) if has_actions else row_sum(table)[:, None] * mdp.uniform_policy
 
-    start = steps.starts.sum(axis=0) * ~mdp.terminal
+    start = steps.starts.sum(axis=0)
     return Visits(total(None), total(steps.discounts), start, demos.n_episodes, has_actions, steps)
-
-
-def _check_endings_shown(steps: Steps) -> None:
-    """Without actions, an episode that omits its terminal state looks like one that was cut off."""
-    mdp, demos = steps.mdp, steps.demos
-    stops_short = ~mdp.terminal[steps.finals]
-    if not mdp.terminal.any() or not stops_short.any():
-        return
-    if demos.terminated is None:
-        can_end = (mdp.state_graph @ mdp.terminal)[steps.finals] > 0
-        is_omitted = stops_short & (
-            stops_short.all() and can_end.all() and len(can_end) >= 5 and np.ptp(demos.lengths) > 0
-        )
-    else:
-        is_omitted = stops_short & demos.terminated
-    for episode in np.flatnonzero(is_omitted):
-        raise InputError(
-            f"{demos.locate(demos.last_steps[episode])}: the episode seems to have ended, but its "
-            "last state is not terminal. Without actions, give the terminal state a row of its "
-            "own. If the episodes were cut off, add a `terminated` column that is false."
-        )
 
 
 def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
@@ -85,13 +64,14 @@ def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
         )
     has_actions = occupancy.ndim == 2
     table = occupancy if has_actions else occupancy[:, None] * mdp.uniform_policy
+    arrivals = _arrivals(mdp, occupancy)
+    table = table * ~mdp.terminal[:, None]
     for pair in np.flatnonzero((table > 0) & ~mdp.available):
         raise InputError(f"The occupancy visits {mdp.describe_pair(pair)}, which is unavailable.")
     if mdp.terminal.any():
         # Other dynamics may end episodes at another rate, but the starts are visited regardless.
-        is_scaled = (row_sum(table) >= 0.999 * mdp.start * ~mdp.terminal).all() and not np.isclose(
-            table.sum(), 1
-        )
+        is_scaled = (row_sum(table) >= 0.999 * mdp.start * ~mdp.terminal).all()
+        is_scaled &= not np.isclose(occupancy.sum(), 1)
         is_scaled |= np.allclose(row_sum(table), mdp.start)
     else:
         is_scaled = abs(table.sum() * (1 - mdp.discount) - 1) < 1e-3
@@ -100,5 +80,18 @@ def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:
             f"The occupancy sums to {table.sum():.6g}. Give discounted visits an episode, not "
             "shares: where nothing terminates they sum to 1/(1 − discount)."
         )
-    table = EXACT_EPISODES * table
-    return Visits(table, table, EXACT_EPISODES * mdp.start, EXACT_EPISODES, has_actions, None)
+    table, start = EXACT_EPISODES * table, EXACT_EPISODES * (mdp.start - arrivals)
+    return Visits(table, table, start, EXACT_EPISODES, has_actions, None)
+
+
+def _arrivals(mdp: TabularMDP, occupancy: Array) -> Array:
+    """(S,) the visits to terminal states: as given, or else those that the actions lead to."""
+    given = occupancy.reshape(mdp.n_states, -1).sum(axis=1) * mdp.terminal
+    if given.any() or not mdp.features.endings.any():
+        return given
+    if occupancy.ndim == 1:
+        raise InputError(
+            "The occupancy has no visits to the terminal states, whose features count on arrival. "
+            "Add those visits, or give the occupancy by state and action."
+        )
+    return row_sum(mdp.with_arrivals(occupancy)) * mdp.terminal

@@ -25,3 +25,9 @@ def test_exact_returns_match_play_in_gymnasium(name, terminals):
 def test_an_environment_without_a_table_is_refused():
     with pytest.raises(ti.InputError, match="env=gym"):
         ti.toy_text("CartPole-v1")
+
+
+def test_an_argument_that_the_table_leaves_out_is_refused():
+    with pytest.raises(ti.InputError, match="fickle_passenger=True changes nothing"):
+        ti.toy_text("Taxi-v4", {"fickle_passenger": True})
+    assert ti.toy_text("FrozenLake-v1", {"is_slippery": True, "map_name": "4x4"}).env.n_states == 16

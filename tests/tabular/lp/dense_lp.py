@@ -34,6 +34,8 @@ class DenseLP:
     def __init__(self, mdp, demos, slack=None):
         self.mdp, self.size = mdp, mdp.available.size
         self.phi = mdp.features.to_pairs(mdp.features.dense()).reshape(self.size, -1)
+        endings = self.phi[:: mdp.n_actions] * mdp.terminal[:, None]
+        self.phi = self.phi + mdp.discount * dense(mdp).reshape(self.size, -1) @ endings
         self.corners = np.vstack([np.eye(self.phi.shape[1]), -np.eye(self.phi.shape[1])])
         own_state = np.repeat(np.eye(mdp.n_states), mdp.n_actions, axis=1)
         self.flow = (own_state - mdp.discount * dense(mdp).reshape(self.size, -1).T)[~mdp.terminal]

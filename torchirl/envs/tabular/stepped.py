@@ -24,6 +24,7 @@ class SteppedModel(ArrayEnv):
             )
         self.mdp = mdp
         self._reward = np.full(mdp.shape, np.nan) if reward is None else reward
+        self._on_arrival = mdp.discount * mdp.terminal_values(self._reward)
         self.observation_space = Discrete(np.array(mdp.n_states), np.array(0))
         self.action_space = Discrete(np.array(mdp.n_actions), np.array(0))
         self.time_limit = default_horizon(mdp)
@@ -37,7 +38,11 @@ class SteppedModel(ArrayEnv):
         if not self.mdp.available[states, actions].all():
             raise InputError("An action is unavailable in its state. See the model's `available`.")
         reached = self.mdp.draw_next(states, actions, rng)
-        return reached, self._reward[states, actions], self.ends_at(reached)
+        return (
+            reached,
+            self._reward[states, actions] + self._on_arrival[reached],
+            self.ends_at(reached),
+        )
 
     def ends_at(self, observations: Array) -> Array:
         return self.mdp.terminal[observations]

@@ -8,21 +8,25 @@ from torchirl.data.models import load_model, load_rewards
 from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Overrides, three_dynamics
 
+DEFAULT_DISCOUNT = 0.99
+
 
 def tables(
     transitions: Any = None,
     features: Any = None,
     initial: Any = None,
     rewards: Any = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     expert: Overrides = None,
     test: Overrides = None,
     demos: Demonstrations | None = None,
+    held_out: Demonstrations | None = None,
 ) -> TabularTask:
     """`load_model` as a task. `rewards` only scores; `expert` and `test` swap transitions."""
+    discount = DEFAULT_DISCOUNT if discount is None else discount
     own, *others = models = three_dynamics(
         lambda transitions: load_model(
-            transitions, features, initial, discount=discount, demos=demos
+            transitions, features, initial, discount=discount, demos=demos, held_out=held_out
         ),
         {"transitions": transitions},
         expert,

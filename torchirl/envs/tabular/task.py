@@ -94,7 +94,8 @@ class TabularTask(Task):
 
     def expert_occupancy(self, *, actions: bool = True) -> Occupancy:
         """What endlessly many episodes would show."""
-        occupancy = self._expert_planner.occupancy(self.expert.probabilities)
+        choices = self._expert_planner.occupancy(self.expert.probabilities)
+        occupancy = self.expert_env.with_arrivals(choices)
         return Occupancy(occupancy if checks.flag("actions", actions) else occupancy.sum(axis=1))
 
     def evaluate(

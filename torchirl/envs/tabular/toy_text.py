@@ -1,5 +1,6 @@
 """Gymnasium's FrozenLake, CliffWalking and Taxi, as tabular models."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
 from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Overrides, gymnasium_dynamics
+
+# Arguments that never bear on the dynamics.
+_FOR_PEOPLE = ("render_mode", "disable_env_checker")
 
 
 def toy_text(
@@ -34,14 +38,16 @@ def toy_text(
 
 
 def _read(id: str, kwargs: dict[str, Any], discount: float) -> tuple[TabularMDP, Array]:
-    from torchirl.envs.simulated.gym import make_one
-
-    with make_one(id, kwargs) as env:
-        listed, start = (
-            getattr(env.unwrapped, name, None) for name in ("P", "initial_state_distrib")
-        )
-    if not isinstance(listed, dict):
-        raise InputError(f"{id} does not list its transitions as `P`. Use env=gym to sample it.")
+    listed, start, defaults = _table_of(id, kwargs)
+    for name, value in kwargs.items():
+        if name not in _FOR_PEOPLE and value != defaults.get(name):
+            others = {key: kwargs[key] for key in kwargs if key != name}
+            plain, plain_start, _ = _table_of(id, others)
+            if plain == listed and np.array_equal(plain_start, start):
+                raise InputError(
+                    f"{name}={value} changes nothing in the transitions that {id} lists, so the "
+                    "exact model would ignore it. Leave it out, or use env=gym to sample it."
+                )
     shape = len(listed), len(listed[0])
     outcomes = [
         (state * shape[1] + action, *outcome)
@@ -56,3 +62,19 @@ def _read(id: str, kwargs: dict[str, Any], discount: float) -> tuple[TabularMDP,
     transitions = sparse.coo_array(entries, shape=(shape[0] * shape[1], shape[0]))
     reward = np.bincount(pairs, chances * rewards * goes_on).reshape(shape)
     return TabularMDP(transitions, discount, start=start), reward
+
+
+def _table_of(id: str, kwargs: dict[str, Any]) -> tuple[dict[int, Any], Any, dict[str, Any]]:
+    """The transitions and the start that Gymnasium lists, and the defaults of its arguments."""
+    import gymnasium
+
+    from torchirl.envs.simulated.gym import make_one
+
+    with make_one(id, kwargs) as env:
+        bare = env.unwrapped
+    if not isinstance(listed := getattr(bare, "P", None), dict):
+        raise InputError(f"{id} does not list its transitions as `P`. Use env=gym to sample it.")
+    arguments = inspect.signature(type(bare)).parameters
+    defaults = {name: argument.default for name, argument in arguments.items()}
+    registered = gymnasium.spec(bare.spec.id).kwargs if bare.spec else {}
+    return listed, getattr(bare, "initial_state_distrib", None), defaults | registered

@@ -6,6 +6,7 @@ from matplotlib.patches import Rectangle
 
 from torchirl.core.arrays import Array
 from torchirl.experiment.pictures.sheet import COLOURS, EXPERT, LEARNER
+from torchirl.tabular.lp.centring import with_endings_paid_ahead
 from torchirl.tabular.lp.evidence import Evidence
 from torchirl.tabular.lp.oracle import Oracle
 from torchirl.tabular.lp.policy_set import PolicySet
@@ -26,7 +27,7 @@ def outline(oracle: Oracle) -> Array:
 
 
 def feature_sets(axes: Axes, evidence: Evidence, policy: Array) -> None:
-    mdp, systems = evidence.mdp, Systems(evidence.mdp)
+    mdp, systems = with_endings_paid_ahead(evidence.mdp), Systems(evidence.mdp)
     every = Oracle(mdp, PolicySet.of(mdp), systems)
     consistent, own = outline(Oracle(mdp, evidence.consistent(), systems)), every.features(policy)
     regret = np.abs(consistent - own).max()

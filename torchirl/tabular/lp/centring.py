@@ -16,6 +16,7 @@ def centred(mdp: TabularMDP) -> TabularMDP:
     Fillers become 0. Where all occupancies have the same mass, features also lose their offsets,
     so that a constant one becomes exactly 0.
     """
+    mdp = with_endings_paid_ahead(mdp)
     features, offsets = mdp.features, np.zeros(mdp.features.count)
     varies = np.ones(features.count, dtype=bool)
     if mdp.discount == 0 or not can_end(mdp):
@@ -35,6 +36,22 @@ def centred(mdp: TabularMDP) -> TabularMDP:
     else:
         matrix = np.where(features.used[:, None] & varies, features.matrix - offsets, 0.0)
     model.features.matrix = matrix
+    return model
+
+
+def with_endings_paid_ahead(mdp: TabularMDP) -> TabularMDP:
+    """The same model, in which each pair has the features of the endings that it may lead to.
+
+    Occupancies then need no terminal states.
+    """
+    features, ends = mdp.features, np.flatnonzero(mdp.features.endings)
+    if len(ends) == 0:
+        return mdp
+    rows = features.to_pairs(np.arange(features.matrix.shape[0]))
+    own = sparse.diags_array(mdp.available.ravel().astype(float)) @ features.matrix[rows.ravel()]
+    ahead = mdp.discount * mdp.transitions[:, ends] @ features.matrix[rows[ends, 0]]
+    model = copy(mdp)
+    model.features = Features(own + ahead, features.names, mdp.states, mdp.available)
     return model
 
 

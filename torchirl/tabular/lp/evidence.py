@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from torchirl.core import checks
-from torchirl.core.arrays import Array, normalise_rows, row_sum
+from torchirl.core.arrays import Array, Tree, normalise_rows, row_sum
 from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
@@ -95,8 +95,9 @@ class Evidence:
             probabilities[visited] = normalise_rows(occupancy[visited])
         return TabularPolicy(probabilities, self.mdp.states, self.mdp.actions)
 
-    def details(self) -> dict[str, int]:
-        return {"demonstrated_states": len(self.states), "disagreeing_states": self.disagreements}
+    def details(self) -> Tree:
+        counts = {"demonstrated_states": len(self.states), "disagreeing_states": self.disagreements}
+        return counts | self.mdp.details()
 
     @cached_property
     def _impurities(self) -> Array:
