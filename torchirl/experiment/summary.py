@@ -46,7 +46,7 @@ def summary(record: Tree, folder: Path) -> str:
         lines += ["", *_weight_lines(record["weights"], record["std_errors"] or {})]
     if record["unused"]:
         lines.append(f"\nNot used from the demonstrations: {checks.listing(record['unused'], 20)}")
-    lines += [f"\nNote: {note}" for note in record["notes"]]
+    lines += [f"\nNote: {note}" for note in record["notes"] if note not in record["warnings"]]
     lines += [f"\nWarning: {warning}" for warning in record["warnings"]]
     return "\n".join([*lines, f"\nFiles: {folder}"])
 
