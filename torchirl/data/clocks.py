@@ -92,32 +92,42 @@ def skipped_steps(time: Array, links: Array) -> Array:
         return no_gaps
     rises = np.diff(ticks)
     step = rises.min(where=links, initial=rises[links.argmax()])
-    if step == 0:
+    if step <= 0:
         return no_gaps
     is_whole = ticks.dtype.kind != "f" or (ticks == ticks.round()).all()
-    # Fractions of a second are rounded, so they get some slack, and need a clear majority.
+    # Fractions of a second are rounded, so they get some slack.
     gaps = links & (rises != step if is_whole else rises > 1.01 * step)
-    is_regular = 2 * np.count_nonzero(gaps) + (not is_whole) <= np.count_nonzero(links)
+    # Unlike a counter, a date or a fraction must show its step size by a clear majority.
+    is_counter = is_whole and time.dtype.kind != "M"
+    is_regular = (2 if is_counter else 4) * np.count_nonzero(gaps) <= np.count_nonzero(links)
     multiples = rises[gaps] / step
     are_multiples = np.allclose(multiples, multiples.round(), rtol=0, atol=0 if is_whole else 0.05)
     return gaps if is_regular and are_multiples else no_gaps
 
 
 def _ticks(time: Array) -> Array | None:
-    """Numbers that rise evenly. Of dates only months do, since working days skip weekends."""
-    if time.dtype.kind == "M":
-        months = time.astype("M8[M]")
-        is_monthly = (time - months == time[0] - months[0]).all()
-        is_month_end = ((time + np.timedelta64(1, "D")).astype("M8[M]") != months).all()
-        return months.astype(np.int64) if is_monthly or is_month_end else None
-    if time.dtype.kind not in "iuf":
-        return None
-    if re.fullmatch(r"(19|20)\d\d(\d\d){1,2}(\.0)?", str(time[0])):
-        if time.max() < 210_000 and np.isin(time % 100, range(1, 13)).all():
-            return time // 100 * 12 + time % 100  # as 202401
-        if (
-            np.isin(time // 100 % 100, range(1, 13)).all()
-            and np.isin(time % 100, range(1, 32)).all()
-        ):
-            return None  # as 20240131
-    return time
+    """Numbers that rise evenly with the time: for dates, the months or working days if those do."""
+    if time.dtype.kind in "iuf":
+        time = _undigited(time)
+    if time.dtype.kind != "M":
+        return time if time.dtype.kind in "iuf" else None
+    days, months = time.astype("M8[D]"), time.astype("M8[M]")
+    is_month_end = ((days + 1).astype("M8[M]") != months).all()
+    if is_month_end or (time - months == time[0] - months[0]).all():
+        return months.astype(np.int64)
+    if (time - days == time[0] - days[0]).all():
+        skips_weekends = np.is_busday(days).all()
+        return np.busday_count(days[0], days) if skips_weekends else days.astype(np.int64)
+    return time.astype(np.int64)
+
+
+def _undigited(time: Array) -> Array:
+    """Numbers that all read like 202401, or all like 20240131, as dates."""
+    if not re.fullmatch(r"(19|20)\d\d(\d\d){1,2}(\.0)?", str(time[0])):
+        return time
+    digits = time.astype(np.int64)
+    month, day = np.divmod(digits * 100 + 1 if digits[0] < 10**6 else digits, 100)
+    year, month = np.divmod(month, 100)
+    if not ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (digits == time)).all():
+        return time
+    return (12 * (year - 1970) + month - 1).astype("M8[M]").astype("M8[D]") + (day - 1)

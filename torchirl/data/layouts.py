@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.data.demo_arrays import array_rows
 from torchirl.data.episodes import Runs
@@ -17,6 +18,7 @@ from torchirl.data.rows import Rows
 # What the leading axes count: steps; episodes and then steps; steps and then simulators.
 LAYOUTS = ("steps", "episodes", "time_major")
 _ONE_A_STEP = ("reward", "start", "valid", "padding", "time", *ENDINGS)
+_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -159,17 +161,17 @@ def _axes(arrays: NamedArrays, seen: tuple[int, ...], done: tuple[int, ...]) -> 
     if arrays.roles.names["length"] or min(seen[:2]) == 1:
         return "episodes"
     what = f"the observations of {arrays.source}"
-    state = to_array(_leaf(arrays.raw("state")), what)[:200, :200]
+    state = to_array(_leaf(arrays.raw("state")), what)[:_SAMPLE, :_SAMPLE]
     if arrays.raw("next_state") is not None:
-        after = to_array(_leaf(arrays.raw("next_state")), what)[:200, :200]
+        after = to_array(_leaf(arrays.raw("next_state")), what)[:_SAMPLE, :_SAMPLE]
         if after.shape == state.shape:
             down, across = (after[:-1] == state[1:]).mean(), (after[:, :-1] == state[:, 1:]).mean()
             if down != across:
                 return "time_major" if down > across else "episodes"
-    down, across = (np.abs(np.diff(state.astype(float), axis=axis)).mean() for axis in (0, 1))
-    if 2 * across < down and seen[0] <= seen[1]:
+    is_smoother_down, is_smoother_across = _smoother_axes(state)
+    if is_smoother_across and not is_smoother_down and seen[0] <= seen[1]:
         return "episodes"
-    runs_down = 2 * down < across and seen[0] > seen[1]
+    runs_down = is_smoother_down and not is_smoother_across and seen[0] > seen[1]
     flags = [
         np.ravel(arrays.get(role)).reshape(seen[:2]) != 0  # type: ignore[arg-type]
         for role in ENDINGS
@@ -188,6 +190,15 @@ def _axes(arrays: NamedArrays, seen: tuple[int, ...], done: tuple[int, ...]) -> 
         return "episodes"
     likelier = ("time_major", "episodes")
     raise _unclear(arrays, seen, *(likelier if seen[0] > seen[1] else likelier[::-1]))
+
+
+def _smoother_axes(state: Array) -> tuple[bool, bool]:
+    """For each leading axis, whether some measurement changes far less along it than the other."""
+    if state.dtype.kind not in "fiu":
+        return False, False
+    values = state.reshape(*state.shape[:2], -1)[..., :_SAMPLE].astype(float)
+    down, across = (np.abs(np.diff(values, axis=axis)).mean(axis=(0, 1)) for axis in (0, 1))
+    return bool((2 * down < across).any()), bool((2 * across < down).any())
 
 
 def _unclear(arrays: NamedArrays, shape: tuple[int, ...], *layouts: str) -> InputError:

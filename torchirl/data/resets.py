@@ -82,14 +82,12 @@ def _numeric_parts(state: Array) -> list[str]:
 
 
 def _are_dead_ends(rows: Rows, ends: Array) -> bool:
-    """Whether the rows after these begin where an episode ended, and are like no other step."""
-    if not rows.has("next_state"):
-        return False
+    """Whether the rows after these are alone in earning 0, or in their states."""
     state, rewards = rows.columns["state"].values, rows.get("reward")
     if rewards is not None and np.count_nonzero(rewards) == len(rows) - len(ends):
         return True
     terminals = state[ends[rows.flagged("terminated")[ends]] + 1]
     is_label = state.ndim == 1 and state.dtype.kind in "iuU"
-    if not is_label or not len(terminals):
+    if not is_label or not len(terminals) or not rows.names.get("next_state"):
         return False
     return not np.isin(np.delete(state, ends + 1), terminals).any()

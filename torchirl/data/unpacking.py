@@ -50,7 +50,7 @@ def _sheet(path: Path, what: str, is_expected: Callable[[str], bool]) -> list[li
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             named = [name for name in book.sheet_names if name.strip().lower() == what]
             sheets = {
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)

@@ -329,5 +329,6 @@ class Reading:
 
 
 def _is_sparse(flags: Array) -> bool:
-    """Whether some flags are set, and seldom two in a row."""
-    return bool(4 * np.count_nonzero(flags[1:] & flags[:-1]) < np.count_nonzero(flags))
+    """Whether a few flags are set, and seldom two in a row."""
+    pairs = np.count_nonzero(flags[1:] & flags[:-1])
+    return bool(4 * pairs < np.count_nonzero(flags) <= 0.4 * len(flags))
