@@ -16,6 +16,7 @@ columns:
   terminated: null
   truncated: null
   done: null
+  not_done: null
   start: null
   final: null
   length: null

@@ -46,6 +46,7 @@ def test_a_last_row_without_action_is_the_final_state(write, nothing):
     assert demos.state_labels[demos.observations].tolist() == ["s", "t"]
     assert demos.action_labels[demos.actions].tolist() == ["up", "down"]
     assert demos.has_final.tolist() == [True, False]
+    assert demos.notes[0].endswith("log.csv, line 5.")
     assert demos.state_labels[demos.final_observations[0]] == "t"
 
 

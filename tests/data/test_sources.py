@@ -33,7 +33,7 @@ def test_robomimic_in_the_order_of_its_numbers(tmp_path):
     demos = load_demos(saved(tmp_path / "low_dim.hdf5", arrays))
     assert (demos.lengths.tolist(), demos.observations.dtype.names) == ([2, 10], ("pose",))
     assert demos.has_final.all()
-    assert set(demos.unused) == {"states", "dones"}
+    assert set(demos.unused) == {"states", "dones", "mask"}
 
 
 def test_d3rlpy_in_both_versions(tmp_path):
@@ -185,3 +185,24 @@ def test_a_flag_within_a_listed_episode_splits_it():
     demos = load_demos([episode, {"obs": [4, 5], "actions": [0]}])
     assert (demos.lengths.tolist(), demos.terminated.tolist()) == ([2, 2, 1], [True, False, False])
     assert demos.clusters.tolist() == [0, 0, 1]
+
+
+def test_dictionaries_of_stacked_arrays_and_of_named_episodes():
+    parts = {"pose": RNG.normal(size=(4, 9, 3)), "grip": RNG.normal(size=(4, 9))}
+    actions = RNG.normal(size=(4, 8, 2))
+    named = {
+        name: {"obs": {key: part[i] for key, part in parts.items()}, "actions": actions[i]}
+        for i, name in enumerate("wxyz")
+    }
+    for source in ((parts, actions), named):
+        demos = load_demos(source)
+        np.testing.assert_array_equal(demos.final_observations["pose"], parts["pose"][:, -1])
+
+
+def test_a_list_of_steps_is_not_taken_for_episodes():
+    steps = [(RNG.normal(size=3), RNG.normal(size=2)) for _ in range(9)]
+    for source, message in ((steps, "a step or an episode"), ([steps], "steps are tuples")):
+        with pytest.raises(InputError, match=message):
+            load_demos(source)
+    named = [{"obs": s, "action": a, "done": i % 3 == 2} for i, (s, a) in enumerate(steps)]
+    assert load_demos(named).lengths.tolist() == [3] * 3

@@ -14,7 +14,7 @@ import polars as pl
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.data.frames import nested_to_array
-from torchirl.data.layouts import Log, listed_log, named_log
+from torchirl.data.layouts import Log, has_state, listed_log, named_log
 from torchirl.data.roles import Chosen
 
 _JPEG_START = b"\xff\xd8\xff\xe0\x00\x10JFIF"
@@ -43,8 +43,9 @@ def hdf5_log(path: Path, chosen: Chosen, layout: str | None) -> Log:
         if "num_episodes" in file and "columns" in file:
             return listed_log(_d3rlpy_episodes(file), str(path), chosen)
         is_robomimic = isinstance(file.get("data"), Mapping)
-        episodes = _numbered_groups(file["data"] if is_robomimic else file)
-        if not episodes:
+        groups = file["data"] if is_robomimic else file
+        episodes = _numbered_groups(groups)
+        if not episodes or has_state(groups, chosen):
             return named_log(file, str(path), chosen, layout)
         if _holds_jpeg(episodes[0].get("observations", {})):
             raise InputError(
@@ -54,7 +55,10 @@ def hdf5_log(path: Path, chosen: Chosen, layout: str | None) -> Log:
         if is_robomimic and "dones" in episodes[0] and "dones" not in sum(chosen.values(), ()):
             # There, `dones` is 1 at every step on which the task counts as solved.
             chosen = {"done": (), **chosen}
-        return listed_log(episodes, str(path), chosen)
+        log = listed_log(episodes, str(path), chosen)
+        read = {episode.name for episode in episodes} | {groups.name}
+        others = [node.name for group in {file, groups} for node in group.values()]
+        return log.beside(sorted({name.lstrip("/") for name in others if name not in read}))
 
 
 def minari_file(folder: Path) -> Path | None:

@@ -14,7 +14,7 @@ from torchirl.data.roles import FLAGS, Chosen, setting
 from torchirl.data.rows import Rows, form, ranks, same_as_next
 from torchirl.data.table import Column
 
-_MARKS = ("episode", "start", "length", "done", "truncated")
+_MARKS = ("episode", "start", "length", "done", "not_done", "truncated")
 
 
 def array_rows(arrays: NamedArrays, chosen: Chosen) -> Rows:
@@ -167,6 +167,8 @@ def _spare(arrays: NamedArrays, n_steps: int, chosen: Chosen) -> dict[str, Colum
     spare = {}
     for name in arrays.roles.spare:
         entry = arrays.entries[name]
+        if isinstance(entry, tuple) and not entry:
+            continue
         is_per_step = is_sequence(entry) and len(entry) - n_steps in (0, 1)
         values = None
         with suppress(InputError):
@@ -179,8 +181,11 @@ def _spare(arrays: NamedArrays, n_steps: int, chosen: Chosen) -> dict[str, Colum
                 spare[name] = Column(np.empty((n_steps, 0)))
         elif is_per_step or not is_sequence(entry):
             spare[name] = Column.coded(values.ravel()[:n_steps])
-        elif not any(arrays.roles.names[role] or role in chosen for role in _MARKS):
-            _refuse_boundaries(name, values.ravel(), n_steps, arrays.source, chosen)
+        else:
+            for doubt in unused.as_weight(name, Column.coded(values.ravel())):
+                raise unused.refuse(doubt, arrays.source, chosen)
+            if not any(arrays.roles.names[role] or role in chosen for role in _MARKS):
+                _refuse_boundaries(name, values.ravel(), n_steps, arrays.source, chosen)
     return spare
 
 

@@ -16,10 +16,11 @@ from torchirl.core import checks
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.data import array_files
+from torchirl.data.axes import LAYOUTS
 from torchirl.data.demo_tables import read_log, table_demos
 from torchirl.data.episodes import assemble
 from torchirl.data.frames import is_frame
-from torchirl.data.layouts import LAYOUTS, Log, is_step, listed_log, named_log
+from torchirl.data.layouts import Log, is_step, listed_log, named_log, refuse_listed_steps
 from torchirl.data.named_arrays import by_key
 from torchirl.data.roles import Chosen, chosen_names
 from torchirl.data.rows import joined
@@ -100,7 +101,9 @@ def _from_paths(source: Any, chosen: Chosen, layout: str | None) -> Demonstratio
     runs = found[0].runs
     if len(found) > 1 and any(log.runs != "episodes" for log in found):
         is_marked = any(
-            part.has("episode", "start", "done", "truncated") for log in found for part in log.parts
+            part.has("episode", "start", "done", "not_done", "truncated")
+            for log in found
+            for part in log.parts
         )
         runs = "streams" if is_marked else "episodes"
     return _assembled(Log([part for log in found for part in log.parts], runs), name, chosen)
@@ -177,7 +180,10 @@ def _from_memory(source: Any, chosen: Chosen, layout: str | None) -> Demonstrati
     if isinstance(source, Mapping):
         return _assembled(named_log(source, _IN_MEMORY, chosen, layout), _IN_MEMORY, chosen)
     if isinstance(source, Iterable):
-        return _assembled(listed_log(source, _IN_MEMORY, chosen), _IN_MEMORY, chosen)
+        log = listed_log(source, _IN_MEMORY, chosen)
+        if layout != "episodes":
+            refuse_listed_steps(log, _IN_MEMORY)
+        return _assembled(log, _IN_MEMORY, chosen)
     raise InputError(
         "Demonstrations must be a path, a data frame, a mapping of arrays, a pair (observations, "
         f"actions) or a list of episodes; got {source!r}."

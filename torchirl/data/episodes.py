@@ -27,6 +27,8 @@ def assemble(
     `lines` holds the line of a text file for each of the rows' positions.
     """
     has_ids = rows.has("episode") or runs == "episodes"
+    if rows.has("not_done"):
+        rows = rows.setting(done=Column(rows.flagged("done") | ~rows.flagged("not_done")))
     rows, linked = _in_order(rows, chosen, runs)
     rows, linked = _without_padding(rows, linked, source, chosen)
     stands_alone = not linked.any()
@@ -74,6 +76,11 @@ def assemble(
             _are_whole(rows, ends, closing, group_ends, has_ids) & (lengths > 0) & (not breaks)
         )
         rows, recorded_return = _with_return(rows, ends, lengths, is_whole)
+    if n_empty := np.count_nonzero(lengths == 0):
+        rows = rows.noting(
+            f"Episodes with only one state hold no step, and were left out ({n_empty:,} in all). "
+            f"The first is at {rows.locate(ends[lengths.argmin()])}."
+        )
     ends, closing, lengths = (part[lengths > 0] for part in (ends, closing, lengths))
 
     state, action = rows.columns["state"], rows.columns.get("action")
@@ -267,7 +274,7 @@ def _with_return(
     if not is_whole.any():
         return rows, None
     rewards, starts = rows.columns["reward"], np.append(0, ends[:-1] + 1)
-    is_given = ~is_empty(rewards) & np.isfinite(rewards.values)
+    is_given = ~is_empty(rewards) & np.isfinite(rewards.values) & ~rows.flagged("final")
     # An episode with a final state has one row more than it has rewards.
     is_short = np.add.reduceat(is_given, starts, dtype=np.int64) < lengths
     for episode in np.flatnonzero(is_short & is_whole):

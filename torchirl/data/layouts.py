@@ -6,19 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
+from torchirl.data.axes import first_array, layout_of, shape_of
 from torchirl.data.demo_arrays import array_rows
 from torchirl.data.episodes import Runs
 from torchirl.data.named_arrays import NamedArrays, by_key, is_sequence, to_array
-from torchirl.data.resets import ENDINGS
 from torchirl.data.roles import Chosen, is_usual
 from torchirl.data.rows import Rows
-
-# What the leading axes count: steps; episodes and then steps; steps and then simulators.
-LAYOUTS = ("steps", "episodes", "time_major")
-_ONE_A_STEP = ("reward", "start", "valid", "padding", "time", *ENDINGS)
-_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +21,11 @@ class Log:
 
     parts: list[Rows]
     runs: Runs
+
+    def beside(self, unused: list[str]) -> "Log":
+        """With the names of what the source holds outside its episodes."""
+        first, *rest = self.parts
+        return Log([replace(first, unused=(*first.unused, *unused)), *rest], self.runs)
 
 
 def listed_log(episodes: Iterable[Any], source: str, chosen: Chosen) -> Log:
@@ -40,10 +39,12 @@ def listed_log(episodes: Iterable[Any], source: str, chosen: Chosen) -> Log:
 
 def named_log(mapping: Mapping[Any, Any], source: str, chosen: Chosen, layout: str | None) -> Log:
     """From arrays that hold all the episodes."""
+    if _holds_episodes(mapping, chosen):
+        return listed_log(mapping.values(), source, chosen)
     arrays = NamedArrays.of(mapping, source, chosen)
     if layout != "steps" and _holds_lists(arrays):
         return _unstacked(arrays, chosen, axis=0)
-    layout = layout or _layout(arrays)
+    layout = layout or layout_of(arrays)
     if layout == "steps":
         rows = array_rows(arrays, chosen)
         return Log([rows], "streams" if rows.has("next_state") else "unknown")
@@ -51,6 +52,31 @@ def named_log(mapping: Mapping[Any, Any], source: str, chosen: Chosen, layout: s
     if layout == "time_major":
         return replace(log, runs="streams")
     return log
+
+
+def has_state(mapping: Mapping[Any, Any], chosen: Chosen) -> bool:
+    roots = [name.partition("/")[0] for name in chosen.get("state", ())]
+    return any(str(key) in roots or is_usual(str(key), "state") for key in mapping)
+
+
+def _holds_episodes(mapping: Mapping[Any, Any], chosen: Chosen) -> bool:
+    """Whether it has one mapping an episode, under any names."""
+    return not has_state(mapping, chosen) and all(
+        isinstance(entry, Mapping) and has_state(entry, chosen) for entry in mapping.values()
+    )
+
+
+def refuse_listed_steps(log: Log, source: str) -> None:
+    """Many short episodes of lone measurements, all equally long, are likelier to be steps."""
+    lengths = {len(part) for part in log.parts}
+    if len(lengths) != 1 or not 0 < max(lengths) < min(len(log.parts), 16):
+        return
+    pair = [log.parts[0].get(role) for role in ("state", "action")]
+    if all(part is not None and part.ndim == 1 and part.dtype.kind == "f" for part in pair):
+        raise InputError(
+            f"Each item of {source} could be a step or an episode. Give steps as one pair "
+            "(observations, actions); for episodes, set demos.layout=episodes."
+        )
 
 
 def is_step(item: Any) -> bool:
@@ -80,6 +106,11 @@ def _as_mapping(episode: Any, place: str) -> Mapping[Any, Any]:
         )
     elif is_sequence(episode) or np.isscalar(episode):
         first = episode[0] if is_sequence(episode) and len(episode) else None
+        if isinstance(first, tuple) and any(map(is_sequence, first)):
+            raise InputError(
+                f"{place}: its steps are tuples, which do not say which part is which. Give each "
+                "step as a dictionary, with keys such as observation and action."
+            )
         keys = [str(key) for key in first] if isinstance(first, Mapping) else []
         # Gymnasium's goal environments have observations with a part named "observation".
         holds_steps = "desired_goal" not in keys and any(is_usual(key, "state") for key in keys)
@@ -106,132 +137,26 @@ def _holds_lists(arrays: NamedArrays) -> bool:
         return True
     if actions is None or not is_sequence(observations) or len(observations) != len(actions):
         return False
-    first = _leaf(observations[0])
+    first = first_array(observations[0])
     if not is_sequence(first) or len(first) - len(actions[0]) not in (0, 1):
         return False
     # A vector of floats is one observation; a vector of labels is an episode's states.
     return len(first) > 0 and not isinstance(first[0], float | np.floating)
 
 
-def _leaf(entry: Any) -> Any:
-    """A dictionary's first array."""
-    return _leaf(next(iter(entry.values()), None)) if isinstance(entry, Mapping) else entry
-
-
-def _shape(entry: Any) -> tuple[int, ...]:
-    entry = _leaf(entry)
-    if isinstance(entry, list | tuple):
-        return (len(entry), *(_shape(entry[0]) if entry else ()))
-    return tuple(getattr(entry, "shape", ()))
-
-
-def _layout(arrays: NamedArrays) -> str:
-    seen, done = _shape(arrays.raw("state")), _shape(arrays.raw("action"))
-    singles = [shape for role in _ONE_A_STEP if (shape := _shape(arrays.raw(role)))]
-
-    def fits(shape: tuple[int, ...]) -> bool:
-        """Whether it shares two axes with the observations, which may hold final ones."""
-        extra = [ours - theirs for ours, theirs in zip(seen[:2], shape[:2], strict=False)]
-        return extra in ([0, 0], [0, 1], [1, 0])
-
-    if done and not fits(done):
-        return "steps"
-    if not any(fits(shape) and shape[1] > 1 for shape in singles):
-        if arrays.roles.names["episode"] or not (done or len(seen) == 3):
-            return "steps"
-        flags = [_shape(arrays.raw(role)) for role in ("done", "truncated", "start")]
-        if len(done) > 2 and done[1] == 1 and singles:
-            return "time_major"
-        if any(flags) or (len(done) < 3 and (singles or (done and done[1] == 1))):
-            return "steps"
-        if len(seen) == 2:
-            # Narrow or fractional rows are vectors; long rows of labels might be episodes.
-            if done[1] < 5 or np.asarray(_leaf(arrays.raw("state"))[0]).dtype.kind == "f":
-                return "steps"
-            raise _unclear(arrays, seen, "episodes", "steps")
-        if not done and not arrays.roles.names["length"]:
-            raise _unclear(arrays, seen, "episodes", "time_major", "steps")
-    return _axes(arrays, seen, done)
-
-
-def _axes(arrays: NamedArrays, seen: tuple[int, ...], done: tuple[int, ...]) -> str:
-    """Which of two leading axes is time. It is the second, unless something says otherwise."""
-    if done and seen[:2] != done[:2]:
-        return "episodes" if seen[0] == done[0] else "time_major"
-    if arrays.roles.names["length"] or min(seen[:2]) == 1:
-        return "episodes"
-    what = f"the observations of {arrays.source}"
-    state = to_array(_leaf(arrays.raw("state")), what)[:_SAMPLE, :_SAMPLE]
-    if arrays.raw("next_state") is not None:
-        after = to_array(_leaf(arrays.raw("next_state")), what)[:_SAMPLE, :_SAMPLE]
-        if after.shape == state.shape:
-            down, across = (after[:-1] == state[1:]).mean(), (after[:, :-1] == state[:, 1:]).mean()
-            if down != across:
-                return "time_major" if down > across else "episodes"
-    is_smoother_down, is_smoother_across = _smoother_axes(state)
-    if is_smoother_across and not is_smoother_down and seen[0] <= seen[1]:
-        return "episodes"
-    runs_down = is_smoother_down and not is_smoother_across and seen[0] > seen[1]
-    flags = [
-        np.ravel(arrays.get(role)).reshape(seen[:2]) != 0  # type: ignore[arg-type]
-        for role in ENDINGS
-        if (shape := _shape(arrays.raw(role)))[:2] == seen[:2] and np.prod(shape[2:]) == 1
-    ]
-    ended = np.any(flags, axis=0) if flags else np.zeros(seen[:2], dtype=bool)
-    if not ended.any():
-        if runs_down:
-            raise _unclear(arrays, seen, "time_major", "episodes")
-        return "episodes"
-    if not ended[:, :-1].any() and not runs_down:
-        return "episodes"
-    if runs_down or ((ended == ended[:, :1]).all() and not ended.all()):
-        return "time_major"
-    if any(is_usual(name, "valid", "padding") or "mask" in name for name in arrays.entries):
-        return "episodes"
-    likelier = ("time_major", "episodes")
-    raise _unclear(arrays, seen, *(likelier if seen[0] > seen[1] else likelier[::-1]))
-
-
-def _smoother_axes(state: Array) -> tuple[bool, bool]:
-    """For each leading axis, whether some measurement changes far less along it than the other."""
-    if state.dtype.kind not in "fiu":
-        return False, False
-    values = state.reshape(*state.shape[:2], -1)[..., :_SAMPLE].astype(float)
-    down, across = (np.abs(np.diff(values, axis=axis)).mean(axis=(0, 1)) for axis in (0, 1))
-    return bool((2 * down < across).any()), bool((2 * across < down).any())
-
-
-def _unclear(arrays: NamedArrays, shape: tuple[int, ...], *layouts: str) -> InputError:
-    meanings = {
-        "steps": f"{shape[0]} steps",
-        "episodes": f"{shape[0]} episodes of {shape[1]} steps",
-        "time_major": f"{shape[0]} steps of {shape[1]} simulators",
-    }
-    choices = ", or ".join(f"demos.layout={name} for {meanings[name]}" for name in layouts)
-    return InputError(
-        f"The observations of {arrays.source} have the shape {shape}, and nothing shows which axis "
-        f"is time. Set {choices}."
-    )
-
-
 def _unstacked(arrays: NamedArrays, chosen: Chosen, axis: int) -> Log:
     """One run for each place along `axis`."""
-    shape = _shape(arrays.raw("state"))
-    if len(shape) < 2 and not isinstance(arrays.raw("state"), list | tuple | np.ndarray):
-        shape = ()
+    shape = shape_of(arrays.raw("state"))
     if len(shape) <= axis:
         raise InputError(
             f"The observations of {arrays.source} have no such axes: see demos.layout."
         )
     count, split = shape[axis], {}
-    if isinstance(arrays.raw("state"), Mapping) or axis:
-        count = _shape(_leaf(arrays.raw("state")))[axis]
     for name, entry in arrays.entries.items():
         is_needed = name not in arrays.roles.unused and name not in arrays.roles.names["reward"]
-        if _shape(entry)[axis : axis + 1] == (count,):
+        if shape_of(entry)[axis : axis + 1] == (count,):
             try:
-                is_split = not axis and isinstance(entry, list | tuple | np.ndarray)
-                split[name] = entry if is_split else np.moveaxis(arrays.read(name), axis, 0)
+                split[name] = _along(entry, axis, f"{name!r} in {arrays.source}")
             except InputError:
                 if is_needed:
                     raise
@@ -246,3 +171,13 @@ def _unstacked(arrays: NamedArrays, chosen: Chosen, axis: int) -> Log:
         place = f"{arrays.source}, {'simulator' if axis else 'episode'} {number}"
         parts.append(array_rows(replace(arrays, entries=entries, source=place), chosen))
     return Log(parts, "episodes")
+
+
+def _along(entry: Any, axis: int, what: str) -> Any:
+    """The entry, as a sequence of what lies along `axis`."""
+    if isinstance(entry, Mapping):
+        parts = {key: _along(part, axis, what) for key, part in entry.items()}
+        return [dict(zip(parts, run, strict=True)) for run in zip(*parts.values(), strict=False)]
+    if not axis and isinstance(entry, list | tuple | np.ndarray):
+        return entry
+    return np.moveaxis(to_array(entry, what), axis, 0)

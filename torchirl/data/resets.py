@@ -42,7 +42,7 @@ def without_resets(rows: Rows, linked: Array, chosen: Chosen) -> Rows:
             "At each episode's end, the next state is the start of the following episode, as "
             "under same-step autoreset. The final states count as not recorded."
         )
-    if jump == -1 and rows.has("done") and "done" not in chosen:
+    if jump == -1 and rows.has("done") and rows.names.get("done") and "done" not in chosen:
         names = rows.names["done"]
         raise InputError(
             f"{rows.locate(ends[0])}: the state jumps just before {names[0]!r} is set, so it seems "

@@ -16,10 +16,11 @@ _USUAL_NAMES = {
     "state": "state observation obs observation.state",
     "action": "action act acs choice decision",
     "time": "time",
-    "next_state": "next_state next_observation next_obs",
+    "next_state": "next_state next_observation next_obs state_next obs_next new_obs",
     "terminated": "terminated termination terminal is_terminal",
     "truncated": "truncated truncation timeout",
     "done": "episode_end episode_terminal done next.done",
+    "not_done": "not_done",
     "start": "episode_start is_first",
     "final": "",
     "length": "episode_length lengths",
@@ -28,7 +29,7 @@ _USUAL_NAMES = {
     "reward": "reward rew next.reward",
 }
 ROLES = tuple(_USUAL_NAMES)
-FLAGS = ("terminated", "truncated", "done", "start", "final", "valid", "padding")
+FLAGS = ("terminated", "truncated", "done", "not_done", "start", "final", "valid", "padding")
 _NUMBERED = ("state", "action", "next_state")
 _LISTS = (*_NUMBERED, "episode", "time", "ignore")
 

@@ -164,7 +164,7 @@ def _joined_role(runs: Sequence[Rows], role: str) -> Column:
     for run in runs:
         column = run.columns.get(role)
         if column is None and role in FLAGS:
-            column = Column(np.full(len(run), role == "valid"))
+            column = Column(np.full(len(run), role in ("valid", "not_done")))
         elif column is None and role in ("next_state", "reward"):
             filler = np.zeros((len(run), *like.shape[1:]), like.dtype)
             column = Column(filler, np.ones(len(run), dtype=bool))

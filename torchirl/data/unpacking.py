@@ -50,12 +50,12 @@ def _sheet(path: Path, what: str, is_expected: Callable[[str], bool]) -> list[li
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             named = [name for name in book.sheet_names if name.strip().lower() == what]
-            sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in named or book.sheet_names
-            }
+            sheets = {}
+            for name in named or book.sheet_names:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                sheets[name] = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"Cannot read {path}: {error}. Save it again, or as CSV.") from None
     tables = [

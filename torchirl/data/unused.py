@@ -13,12 +13,13 @@ from torchirl.core.errors import InputError
 from torchirl.data import clocks
 from torchirl.data.resets import ENDINGS
 from torchirl.data.roles import Chosen, setting
-from torchirl.data.rows import Rows, differ, ranks, same_as_next
+from torchirl.data.rows import Rows, differ, is_empty, ranks, same_as_next
 from torchirl.data.table import Column, name_key
 
 # Words in a name that make it suspect on less evidence.
 _ID = r"id|ids|ep|episode|traj\w*|run|trial|trip|rollout|demo|session|env|worker|agent|subject"
 _END = r"done|dones|ends?|ended|over|finish\w*|termin\w*|trunc\w*|timeouts?|limit|absorb\w*|reset"
+_GOING_ON = r"discounts?|alive|continue\w*"
 _PAD = r"masks?|pad\w*|valid|filled"
 _LENGTH = r"lens?|lengths?"
 _TIME = r"time\w*|date\w*|steps?|seq\w*|order"
@@ -45,6 +46,13 @@ def refuse(doubt: Doubt, source: str, chosen: Chosen) -> InputError:
         f"{doubt.name!r} in {source} has no role, but {doubt.reason}. If so, {doubt.remedy}. "
         f"To leave it out, set {ignore}."
     )
+
+
+def as_weight(name: str, column: Column) -> Iterator[Doubt]:
+    is_named = has_word(name, _WEIGHT) or name_key(name) in _COUNTS
+    if is_named and column.labels is None and ((column.values != 1) & ~is_empty(column)).any():
+        remedy = "repeat each episode as often as it counts, since weights are not read"
+        yield Doubt(name, "it could be a sampling weight", remedy)
 
 
 def with_mask(rows: Rows, linked: Array) -> Rows:
@@ -124,10 +132,7 @@ class Reading:
 
     def _weights(self) -> Iterator[Doubt]:
         for name, column in self._scalars.items():
-            is_named = has_word(name, _WEIGHT) or name_key(name) in _COUNTS
-            if is_named and column.labels is None and (column.values != 1).any():
-                remedy = "repeat each episode as often as it counts, since weights are not read"
-                yield Doubt(name, "it could be a sampling weight", remedy)
+            yield from as_weight(name, column)
 
     def _episodes(self, likely: list[str], suspects: list[str]) -> Iterator[Doubt]:
         rows = self.rows
@@ -146,6 +151,11 @@ class Reading:
         if len(suspects) > 1:
             remedy += f" (or name another of {checks.listing(suspects)})"
         if not self._links.any():
+            if not self._looks_like_ids(name):
+                # Rows joined by something that is no id would be scrambled, so that comes second.
+                reason = "no column gives the episodes, so every row would stand alone"
+                remedy = f"set demos.columns.episode=none; if {name!r} is their id, {remedy}"
+                yield Doubt(name, reason, remedy)
             remedy += "; if every row stands alone, set demos.columns.episode=none"
         yield Doubt(name, "it could tell the episodes apart", remedy)
 
@@ -160,7 +170,7 @@ class Reading:
             is_joint = self._links & (np.diff(rows.positions.astype(np.int64)) != 1)
             return np.array_equal(changes, is_joint) and 2 * changes.sum() <= self._links.sum()
         is_named = has_word(name, _ID)
-        if values.dtype.kind in "bmM" or (name in self._flags and _is_sparse(self._flags[name])):
+        if values.dtype.kind in "bmM" or self._is_rare_event(name):
             return False
         if not is_named and values.dtype.kind == "f" and (values != values.round()).any():
             return False
@@ -168,6 +178,10 @@ class Reading:
             return False
         head = values[:_HEAD] if column.empty is None else values[~column.empty][:_HEAD]
         return len(np.unique(head)) < len(head)
+
+    def _is_rare_event(self, name: str) -> bool:
+        flags = self._flags.get(name)
+        return flags is not None and (_is_sparse(flags) or _is_sparse(~flags))
 
     def _looks_like_ids(self, name: str) -> bool:
         """Whether a column is named like ids, or its values come in blocks or take turns."""
@@ -185,12 +199,14 @@ class Reading:
         has_marks = self.has_ids or rows.has("truncated", "done", "start")
         if rows.has("next_state") and self._links.any():
             has_marks = True
-        for name, flags in self._flags.items():
-            is_named = has_word(name, _END)
-            # A column such as not_done has its zeros where done has its ones.
-            if is_named and 2 * flags.sum() > len(flags) and _is_sparse(~flags):
-                if (~flags & self.linked).any() or not has_marks:
-                    remedy = "give 1 minus it, under the name 'done'"
+        for name in sorted(self._flags, key=lambda name: not has_word(name, _END)):
+            flags, is_named = self._flags[name], has_word(name, _END)
+            # A discount or a mask may have its zeros where `done` has its ones.
+            if _is_sparse(~flags):
+                is_named = is_named or has_word(name, _GOING_ON)
+                is_open = not has_marks or (is_named and (~flags & self.linked).any())
+                if is_open and "not_done" not in self.chosen:
+                    remedy = f"set {setting('not_done', name)}"
                     yield Doubt(name, "its zeros could end episodes", remedy)
                 continue
             is_inside = (flags & ~is_last).any() and (flags & ~is_first).any()
