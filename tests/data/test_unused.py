@@ -10,6 +10,8 @@ from torchirl.data.demos import load_demos
 ROWS = np.arange(48)
 EPISODE, STEP = np.divmod(ROWS, 8)
 LOG = {"episode": EPISODE, "state": ROWS * 5 % 7, "action": ROWS % 5 % 2}
+SHUFFLED = np.random.default_rng(0).permutation(48)
+PANEL = {"who": EPISODE[SHUFFLED], "month": STEP[SHUFFLED], "state": ROWS, "action": ROWS % 2}
 FORMS = pytest.mark.parametrize("form", [dict, pl.DataFrame])
 
 
@@ -116,3 +118,10 @@ def test_padding_with_no_mark_is_refused():
         load_demos(arrays)
     assert load_demos(arrays | {"lengths": [9, 5, 9]}).lengths.tolist() == [9, 5, 9]
     assert len(load_demos(arrays, columns={"valid": "none"})) == 27
+
+
+@FORMS
+def test_the_first_remedy_for_a_shuffled_panel_names_its_id(form):
+    with pytest.raises(InputError, match=r"If so, set demos\.columns\.episode=who"):
+        load_demos(form(PANEL))
+    assert load_demos(form(PANEL), columns={"episode": "who"}).lengths.tolist() == [8] * 6

@@ -29,8 +29,11 @@ def named_clocks(rows: Rows) -> list[str]:
 
 
 def goes_round(name: str, values: Array) -> bool:
-    highest = _CYCLES.get(name_key(name).removesuffix("s"))
-    return highest is not None and values.dtype.kind in "iuf" and not (values > highest).any()
+    """Whether a clock may start again within an episode. Months do so only after December."""
+    key = name_key(name).removesuffix("s")
+    if key not in _CYCLES or values.dtype.kind not in "iuf" or (values > _CYCLES[key]).any():
+        return False
+    return key != "month" or bool((values >= 11).any())
 
 
 def rises_and_falls(values: Array, links: Array) -> tuple[int, int]:

@@ -184,14 +184,20 @@ class Reading:
         return flags is not None and (_is_sparse(flags) or _is_sparse(~flags))
 
     def _looks_like_ids(self, name: str) -> bool:
-        """Whether a column is named like ids, or its values come in blocks or take turns."""
+        """Whether a column is named like ids, comes in blocks or turns, or completes a clock."""
         if self.has_ids or has_word(name, _ID):
             return True
+        named = clocks.named_clocks(self.rows)
+        if name in named:
+            return False
         head = self.rows.spare[name].values[:_HEAD]
+        for time in (self.rows.spare[clock].values[:_HEAD] for clock in named):
+            if 2 * len(np.unique(time)) <= len(time) and clocks.is_distinct(time, head):
+                return True
         n_values = len(np.unique(head))
         in_blocks = np.count_nonzero(~same_as_next(head)) == n_values
-        takes_turns = (head[n_values : 3 * n_values] == head[:-n_values][: 2 * n_values]).all()
-        return name not in clocks.named_clocks(self.rows) and bool(in_blocks or takes_turns)
+        takes_turns = (head[n_values:] == head[:-n_values])[: max(2 * n_values, 20)].all()
+        return bool(in_blocks or takes_turns)
 
     def _endings(self) -> Iterator[Doubt]:
         rows, is_last = self.rows, ~self.linked
