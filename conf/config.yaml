@@ -3,7 +3,7 @@ defaults:
   - _self_
   - demos: expert
   - reward: none
-  - rl: none
+  - rl: auto
   - env: objectworld
   - algo: robust_mce
   - experiment: null

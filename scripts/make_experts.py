@@ -11,7 +11,7 @@ import numpy as np
 
 import torchirl as ti
 from torchirl.envs.simulated.mujoco import expert_file
-from torchirl.models.weights import weights_of
+from torchirl.models.state import state_of
 
 # The Gymnasium id, and the least mean return of an expert.
 TASKS = {"hopper": ("Hopper-v5", 2500), "half_cheetah": ("HalfCheetah-v5", 4000)}
@@ -34,7 +34,7 @@ def make_expert(name):
         mean_return = task.evaluate(policy).policy_return
         print(f"{name}, seed {seed}: returns {mean_return:,.0f}", flush=True)
         if mean_return >= least:
-            np.savez(expert_file(id), **weights_of(policy))
+            np.savez(expert_file(id), **state_of(policy))
             return
     sys.exit(f"No seed returned {least:,}, so the expert of {name} is unchanged.")
 

@@ -1,7 +1,6 @@
 # @package _global_
 # Adversarial IRL in a simulator: a reward that transfers to other dynamics.
 defaults:
-  - override /rl: ppo
   - override /reward: mlp
   - override /env: pendulum
 
@@ -9,6 +8,9 @@ algo:
   _target_: torchirl.AIRL
   alpha: 1.0
   inputs: state
-  learning_rate: 0.01
-  updates: 6
-  penalty: 0.01
+  minibatch: 128
+  # null takes the value that suits the learner.
+  learning_rate: null
+  updates: null
+  penalty: null
+  potential_hidden: null

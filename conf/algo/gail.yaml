@@ -1,7 +1,6 @@
 # @package _global_
 # Adversarial imitation in a simulator, with or without the expert's actions.
 defaults:
-  - override /rl: ppo
   - override /reward: mlp
   - override /env: pendulum
 
@@ -9,6 +8,8 @@ algo:
   _target_: torchirl.GAIL
   alpha: 1.0
   inputs: auto
-  learning_rate: 0.01
-  updates: 6
-  penalty: 0.01
+  minibatch: 128
+  # null takes the value that suits the learner.
+  learning_rate: null
+  updates: null
+  penalty: null

@@ -1,7 +1,6 @@
 # @package _global_
 # LPAL: match the feature counts of on-policy demonstrations, by a linear program.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

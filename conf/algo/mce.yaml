@@ -13,3 +13,8 @@ algo:
   learning_rate: null
   max_iterations: null
   cluster: false
+  # On a simulator.
+  inputs: null
+  updates: null
+  minibatch: null
+  penalty: null

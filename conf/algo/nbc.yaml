@@ -1,7 +1,6 @@
 # @package _global_
 # Naive cloning: the demonstrated action where there is one, and a random one elsewhere.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

@@ -1,7 +1,6 @@
 # @package _global_
 # Relative-entropy IRL in a simulator: a linear reward, from states alone.
 defaults:
-  - override /rl: ppo
   - override /env: gaussian_grid
 
 algo:

@@ -1,7 +1,6 @@
 # @package _global_
 # Relative-entropy IRL against an opponent, for an expert under other dynamics.
 defaults:
-  - override /rl: ppo
   - override /env: gaussian_grid
 
 algo:

@@ -1,7 +1,6 @@
 # @package _global_
 # ROIL: the least worst-case regret against any expert who fits the labels.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

@@ -1,7 +1,6 @@
 # @package _global_
 # ROIL over the rewards that explain the chosen actions; for few or off-policy labels.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

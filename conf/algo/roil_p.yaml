@@ -1,7 +1,6 @@
 # @package _global_
 # ROIL over random rewards under which on-policy demonstrations do well.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

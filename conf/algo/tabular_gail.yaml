@@ -1,7 +1,6 @@
 # @package _global_
 # GAIL solved exactly on a model: the occupancy nearest in Jensen-Shannon divergence.
 defaults:
-  - override /rl: none
   - override /env: color_grid
 
 algo:

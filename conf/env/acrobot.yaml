@@ -1,7 +1,4 @@
 # Swing two links above a bar: Gymnasium's Acrobot-v1, batched.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.acrobot
 upper_mass: 1.0
 lower_mass: 1.0

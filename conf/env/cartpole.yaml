@@ -1,7 +1,4 @@
 # Balance a pole on a cart: Gymnasium's CartPole-v1, batched.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.cartpole
 cart_mass: 1.0
 pole_mass: 0.1

@@ -1,7 +1,4 @@
 # Cross a continuous square around a costly peak, which noise pulls towards.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.gaussian_grid
 noise: 0.0
 time_limit: 100

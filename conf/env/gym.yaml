@@ -1,7 +1,4 @@
 # Any Gymnasium environment, named by env.id. It has no expert, so give it demos=file.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.gym_task
 id: null  # such as Hopper-v5, or my_module:MyEnv-v0
 kwargs: null  # for gymnasium.make, as in +env.kwargs.g=9.8

@@ -1,7 +1,4 @@
 # Run on two legs: Gymnasium's HalfCheetah-v5, with a trained expert. Needs the mujoco extra.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.mujoco.half_cheetah
 kwargs: null  # for gymnasium.make, as in +env.kwargs.reset_noise_scale=0.01
 time_limit: 1000

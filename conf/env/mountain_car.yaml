@@ -1,7 +1,4 @@
 # Rock a car out of a valley: Gymnasium's MountainCar-v0, batched.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.mountain_car
 force: 0.001
 gravity: 0.0025

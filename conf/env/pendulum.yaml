@@ -1,7 +1,4 @@
 # Swing a rod upright: Gymnasium's Pendulum-v1, batched.
-defaults:
-  - override /rl@_global_.rl: ppo
-
 _target_: torchirl.envs.simulated.builders.pendulum
 mass: 1.0
 length: 1.0

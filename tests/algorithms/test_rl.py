@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import torchirl as ti
 from tests.toys import short_ppo, short_sac
-from torchirl.models.adam import FlatAdam
+from torchirl.models.adam import Adam
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_going_back_after_ctrl_c_within_an_update_is_exact(monkeypatch):
     trainer.step()
     saved = trainer.state_dict()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(FlatAdam, "step", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr(Adam, "step", Mock(side_effect=KeyboardInterrupt))
         trainer.step()
     trainer.load_state_dict(saved)
     seen = np.eye(3)

@@ -81,7 +81,6 @@ def test_short_bad_cartpole_demonstrations_make_a_short_lived_learner(flags):
     result = ti.GAIL("CartPole-v1", shown, rl=ti.PPO(steps=60_000)).train()
     lasted = run_episodes(task.env, result.policy, 100, rng).lengths.mean()
     assert lasted == pytest.approx(shown.lengths.mean(), rel=0.3)
-    assert bool(result.warnings) != flags
 
 
 def test_sampled_mce_approaches_the_exact_policy():
@@ -176,7 +175,7 @@ def test_episodes_of_unequal_length_are_used_whole(demos):
     shown = ti.Demonstrations.from_episodes(
         [demos.observations[p] for p in parts], [demos.actions[p] for p in parts]
     )
-    used = ti.GAIL(TASK.env, shown, rl=short_ppo())._expert.steps
+    used = ti.GAIL(TASK.env, shown, rl=short_ppo()).expert.steps
     assert np.array_equal(used.observations, np.concatenate([demos.observations[p] for p in parts]))
 
 

@@ -37,7 +37,7 @@ class Regression(ti.Trainer):
         self.policy = LinearPolicy.from_tree({"weight": torch.zeros(1, 3), "bias": torch.zeros(1)})
         self.optimiser = torch.optim.Adam(self.policy.parameters(), 0.1)
 
-    def _advance(self):
+    def advance(self):
         loss = (self.policy(self.seen) - self.done).square().mean()
         self.optimiser.zero_grad()
         loss.backward()
@@ -48,13 +48,13 @@ class Regression(ti.Trainer):
             self.status = ti.Status.BUDGET_SPENT
         return {"loss": loss.item()}
 
-    def _outcome(self):
+    def outcome(self):
         return {"policy": self.policy}
 
-    def _state(self):
+    def save_state(self):
         return {"policy": self.policy.state_dict(), "optimiser": self.optimiser.state_dict()}
 
-    def _restore(self, state):
+    def load_state(self, state):
         self.policy.load_state_dict(state["policy"])
         self.optimiser.load_state_dict(state["optimiser"])
 

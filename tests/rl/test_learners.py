@@ -1,20 +1,16 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
 import torchirl as ti
-from tests.toys import Cue
+from tests.toys import Cue, short_ppo
 from torchirl.core.spaces import Box, Discrete
-from torchirl.models.adam import FlatAdam
 from torchirl.models.policy import NeuralPolicy
-from torchirl.rl.batch import Batch
 from torchirl.rl.collector import Collector
 from torchirl.rl.learner import Rival, Role
-from torchirl.rl.ppo import advantages_and_returns, surrogate_slopes
-from torchirl.rl.twin_critics import TwinCritics
+from torchirl.rl.ppo import advantages_and_returns, surrogate_loss
+from torchirl.rl.sac import Minibatch
 
 LINE = Box(np.array([-9.0]), np.array([9.0]))
 TWO_WAYS = Discrete(np.array(2), np.array(0))
@@ -34,13 +30,13 @@ def test_ppo_targets_at_a_time_limit_and_at_a_termination():
     reached = np.array([[2.0, 2], [3, 3], [6, 6]])
     terminated, truncated = np.zeros((2, 3, 2), dtype=bool)
     truncated[1, 0] = terminated[1, 1] = True
-    batch = Batch(observations, None, reached, terminated, truncated, None, None, None)
+    batch = ti.Rollout(observations, None, reached, terminated, truncated, None, None, None)
     advantages, returns = advantages_and_returns(
         batch,
         np.ones((3, 2)),
         observations,
         lambda seen: seen,
-        end_value=-8.0,
+        end_values=np.full((3, 2), -8.0),
         discount=0.5,
         decay=0.8,
     )
@@ -53,10 +49,11 @@ def test_ppo_targets_at_a_time_limit_and_at_a_termination():
 
 def test_sac_targets_at_a_time_limit_and_at_a_termination():
     rng = np.random.default_rng(0)
-    policy = NeuralPolicy(LINE, TWO_WAYS, [], rng, Echo)
+    policy = NeuralPolicy(LINE, TWO_WAYS, [], rng, network=Echo)
     learner = ti.SAC(network=Echo).learner(policy, Role(0.5, 2.0, None), rng)
+    reached, ended = torch.full((2, 1), 3.0), torch.tensor([False, True])
     targets = learner.targets(
-        torch.ones(2), torch.full((2, 1), 3.0), torch.tensor([False, True]), -4.0
+        Minibatch(None, None, torch.ones(2), reached, ended, -4 * torch.ones(2), None)
     )
     assert_allclose(targets, [1 + 0.5 * (3 + 2 * np.log(2)), 1 + 0.5 * -4 / (1 - 0.5)], rtol=1e-6)
 
@@ -69,10 +66,10 @@ def test_the_opponent_takes_its_share_of_moves_and_the_players_choice_is_kept():
     with torch.no_grad():
         player.network.bias_1[0] = opponent.network.bias_1[1] = 100
     steps = Collector(env, 50, 0).collect(40, player, Rival(opponent, 0.25)).flat()
-    assert steps.own.mean() == pytest.approx(0.75, abs=0.03)
+    assert steps.is_own.mean() == pytest.approx(0.75, abs=0.03)
     assert not steps.actions.any()
-    assert np.array_equal(steps.moves[:, 0], ~steps.own)
-    assert np.array_equal(steps.next_observations[:, 1] > steps.observations[:, 1], ~steps.own)
+    assert np.array_equal(steps.samples[:, 0], ~steps.is_own)
+    assert np.array_equal(steps.next_observations[:, 1] > steps.observations[:, 1], ~steps.is_own)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +79,7 @@ def test_the_player_maximises_the_reward_and_the_opponent_minimises_it(learner):
     env = Cue()
     trainer = ti.RL(env, rl=learner, alpha=0.6)
     assert trainer.train().policy.act(env.batch([0, 1])).tolist() == [5, 6]
-    assert trainer._players.rival.policy.act(env.batch([0, 1])).tolist() == [6, 5]
+    assert trainer.method.players.rival.policy.act(env.batch([0, 1])).tolist() == [6, 5]
 
 
 @pytest.mark.parametrize(
@@ -103,36 +100,32 @@ def test_rl_solves_its_task(task, learner):
     assert min(scores) > 0.85
 
 
-def test_ppos_slopes_are_those_of_the_clipped_surrogate():
-    log_ratios, advantages = torch.tensor(np.random.default_rng(0).normal(0, 0.3, (2, 200)))
-    ratios = log_ratios.requires_grad_().exp()
-    (-torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages).mean()).backward()
-    assert_allclose(surrogate_slopes(log_ratios.detach(), advantages, 0.2), log_ratios.grad)
+def test_the_surrogate_is_clipped_only_where_the_change_pays():
+    ratios, advantages = torch.tensor([[1.5, 1.5, 0.5, 0.5, 1.1], [1, -1, 1, -1, 2]])
+    loss = surrogate_loss(ratios.log(), advantages, 0.2)
+    assert loss.item() == pytest.approx(-(1.2 - 1.5 + 0.5 - 0.8 + 2.2) / 5)
 
 
-@pytest.mark.parametrize("actions", [LINE, TWO_WAYS])
-def test_the_twin_critics_gradients_are_autograds(actions):
-    rng = np.random.default_rng(0)
-    policy = NeuralPolicy(LINE, actions, [], rng)
-    critics = TwinCritics(policy, ti.SAC(hidden=[8]), rng)
-    reference = copy.deepcopy(critics)
-    FlatAdam(critics)
-    inputs, targets, *columns = torch.tensor(rng.normal(size=(2 + policy.head.width, 30))).float()
-    inputs, codes = inputs[:, None], torch.stack(columns, dim=1).requires_grad_()
-    values = torch.stack(
-        [
-            twin(torch.cat([inputs, codes], 1))[:, 0]
-            if actions is LINE
-            else (twin(inputs) * codes).sum(1)
-            for twin in reference.twins
-        ]
-    )
-    (by_codes,) = torch.autograd.grad(values.amin(0).sum(), codes, retain_graph=True)
-    (values - targets).square().mean().backward()
-    with torch.no_grad():
-        lower, slopes = critics.value_and_slopes(inputs, codes)
-        critics.add_error_gradient(inputs, codes, targets)
-    assert_allclose(lower, values.detach().amin(0), atol=1e-5)
-    assert_allclose(slopes, by_codes, atol=1e-5)
-    for ours, theirs in zip(critics.parameters(), reference.parameters(), strict=True):
-        assert_allclose(ours.grad, theirs.grad, atol=1e-4)
+def test_ppo_logs_its_surrogate_its_kl_and_its_clipped_share(monkeypatch):
+    calls = []
+
+    def spy(log_ratios, advantages, clip):
+        calls.append((log_ratios.detach().double().numpy(), advantages.double().numpy()))
+        return surrogate_loss(log_ratios, advantages, clip)
+
+    monkeypatch.setattr("torchirl.rl.ppo.surrogate_loss", spy)
+    metrics = ti.RL(ti.pendulum().env, rl=short_ppo(learning_rate=0.02)).step()
+    (log_ratios, advantages), ratios = calls[-1], np.exp(calls[-1][0])
+    surrogate = np.minimum(ratios * advantages, ratios.clip(0.8, 1.2) * advantages).mean()
+    assert metrics["policy_loss"] == pytest.approx(-surrogate, abs=1e-5)
+    assert metrics["approx_kl"] == pytest.approx((ratios - 1 - log_ratios).mean(), abs=1e-5)
+    assert metrics["clip_fraction"] == (abs(ratios - 1) > 0.2).mean() > 0
+
+
+def test_a_replay_keeps_every_step_as_it_grows():
+    replay, steps = ti.Replay(ti.Batch), np.arange(100)
+    for part in np.split(steps, [1, 3, 40]):
+        replay.add(ti.Batch(part, -part, part + 1, part == 99))
+    assert np.array_equal(replay.steps.actions, -steps)
+    drawn = replay.sample(50, np.random.default_rng(0))
+    assert np.array_equal(drawn.next_observations, drawn.observations + 1)

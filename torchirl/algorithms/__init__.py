@@ -1,1 +1,1 @@
-"""One module for each trainer."""
+"""Trainers: `tabular` plans in a model, `deep` trains networks, and `base` is what they share."""

@@ -33,7 +33,7 @@ class Features:
         if names is not None:
             self._labels = Labels("feature", names)
         self._check_finite(states)
-        terminal = ~available.any(axis=1)
+        terminal: Any = ~available.any(axis=1)
         if self.by_action:
             self.matrix = _without_choices(self.matrix, terminal, n_actions)
             first_available = np.arange(n_states) * n_actions + available.argmax(axis=1)

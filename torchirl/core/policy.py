@@ -88,8 +88,9 @@ class TabularReward:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        fitted = tree["parameters"], tree["features"], tree.get("discount"), tree.get("terminal")
-        return cls(tree["values"], *_labels_of(tree), *fitted)
+        states, actions = _labels_of(tree)
+        fitted = {name: tree[name] for name in ("parameters", "features", "discount", "terminal")}
+        return cls(tree["values"], states, actions, **fitted)
 
 
 def _label_tree(states: Labels, actions: Labels) -> Tree:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, SupportsFloat
 
 from torchirl.core.arrays import Tree
 from torchirl.core.policy import Policy, Reward
@@ -50,7 +50,12 @@ class Result:
 
 
 class Trainer(ABC):
-    """Subclasses write the four abstract methods, and set `status` when they are done."""
+    """Subclasses write the four abstract methods, and set `status` when they are done.
+
+    Attributes:
+        status: "running", until it is done.
+        iterations, seconds: Spent so far.
+    """
 
     #: The number of steps that training will take, where that is known beforehand.
     planned_iterations: int | None = None
@@ -59,6 +64,7 @@ class Trainer(ABC):
         self.status = Status.RUNNING
         self.iterations = 0
         self.seconds = 0.0
+        self._logged: Metrics = {}
 
     def train(self, on_step: Callable[[Metrics], bool | None] | None = None) -> Result:
         """Step until done. `on_step` sees each step's metrics, and may return True to stop."""
@@ -68,9 +74,14 @@ class Trainer(ABC):
                 break
         return self.result()
 
+    def log(self, **metrics: SupportsFloat) -> None:
+        """Add to this iteration's metrics, from any hook. They reach `on_step` and TensorBoard."""
+        self._logged |= {name: float(value) for name, value in metrics.items()}
+
     def step(self) -> Metrics:
-        started = time.perf_counter()
-        metrics = self._advance()
+        """Do one iteration, and return its metrics."""
+        started, self._logged = time.perf_counter(), {}
+        metrics = self.advance() | self._logged
         self.iterations += 1
         self.seconds += time.perf_counter() - started
         return metrics
@@ -78,19 +89,19 @@ class Trainer(ABC):
     def result(self) -> Result:
         """The outcome so far. Asking for it does not disturb training."""
         status = Status.INTERRUPTED if self.status is Status.RUNNING else self.status
-        outcome = self._outcome()
+        outcome = self.outcome()
         return Result(status=status, iterations=self.iterations, seconds=self.seconds, **outcome)
 
     def state_dict(self) -> Tree:
         """A snapshot from which an equally built trainer goes on exactly as this one would."""
         progress = {"status": str(self.status), "iterations": self.iterations}
-        return {**progress, "seconds": self.seconds, "trainer": self._state()}
+        return {**progress, "seconds": self.seconds, "trainer": self.save_state()}
 
     def load_state_dict(self, state: Tree) -> None:
         self.status = Status(state["status"])
         self.iterations = state["iterations"]
         self.seconds = state["seconds"]
-        self._restore(state["trainer"])
+        self.load_state(state["trainer"])
         if self.status is Status.BUDGET_SPENT and self.has_budget_left():
             self.status = Status.RUNNING
 
@@ -102,17 +113,17 @@ class Trainer(ABC):
         return self.iterations < (self.planned_iterations or 0)
 
     @abstractmethod
-    def _advance(self) -> Metrics:
-        """Do one iteration."""
+    def advance(self) -> Metrics:
+        """Do one iteration's work, and return its metrics."""
 
     @abstractmethod
-    def _outcome(self) -> dict[str, Any]:
+    def outcome(self) -> dict[str, Any]:
         """The fields of `Result`, but for status, iterations and seconds."""
 
     @abstractmethod
-    def _state(self) -> Tree:
+    def save_state(self) -> Tree:
         """All that changes in training, sharing no array that a later step alters."""
 
     @abstractmethod
-    def _restore(self, state: Tree) -> None:
-        """Undo `_state`."""
+    def load_state(self, state: Tree) -> None:
+        """Undo `save_state`."""

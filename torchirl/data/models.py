@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from torchirl.core import checks
-from torchirl.core.arrays import Array
+from torchirl.core.arrays import Array, row_sum
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.labels import Labels
@@ -121,7 +121,7 @@ def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
             f"{checks.listing(notes)} of {table.source}.",
             stacklevel=3,
         )
-    features = _spread_over_endings(features, listed, ~dynamics.available.any(axis=1))
+    features = _spread_over_endings(features, listed, row_sum(dynamics.available) == 0)
     return features.reshape(-1, len(names)), names
 
 

@@ -74,25 +74,6 @@ def conform(demos: Demonstrations, env: Env) -> Demonstrations:
     )
 
 
-def terminations(demos: Demonstrations, env: Env) -> tuple[Array | None, bool]:
-    """(E,) which conformed episodes terminated, None if nothing tells; and if that is a guess.
-
-    The environment knows best, then the file's flags. Failing both, episodes of unequal length
-    that stop before the time limit are taken to have terminated.
-    """
-    ends = env.ends_at(demos.final_observations)
-    if ends is not None and demos.has_final.all():
-        return ends, False
-    is_early = demos.lengths < (env.time_limit or demos.lengths.max())
-    if demos.terminated is not None:
-        return demos.terminated & (demos.lengths != env.time_limit), False
-    if not is_early.any():
-        return is_early, False
-    if demos.n_episodes > 1 and np.ptp(demos.lengths) == 0:
-        return None, True
-    return is_early, True
-
-
 def _values(values: Array, labels: Array | None) -> Array:
     return values if labels is None else labels[values]
 

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from torchirl.core import checks
@@ -17,7 +17,7 @@ from torchirl.envs.simulated import as_env
 from torchirl.envs.simulated.task import SimulatedTask
 from torchirl.envs.tabular.task import TabularTask
 from torchirl.envs.task import Task
-from torchirl.experiment.choices import CHOICE, TARGET, as_choice, defaults_of, target_of
+from torchirl.experiment.choices import CHOICE, TARGET, defaults_of, target_of
 from torchirl.experiment.demo_sources import hold_out
 from torchirl.experiment.inputs import where_it_began
 from torchirl.experiment.saved import fitted_discount, load_policy
@@ -67,7 +67,7 @@ def build_trainer(config: Tree, setting: Setting, trust: bool = False) -> Traine
     with where_it_began(config) as config:
         chosen = _trainer_parts(config, setting)
         parts = {
-            key: build(key, value, trust=trust) if isinstance(value, Mapping) else value
+            key: build(key, value, trust=trust) if _is_buildable(value) else value
             for key, value in chosen.items()
         }
         if "start" in parts:
@@ -122,10 +122,6 @@ def _trainer_parts(config: Tree, setting: Setting) -> Tree:
     """The shared settings that were chosen, once it is clear that the trainer takes them."""
     name, wanted = config["names"]["algo"], _parameters(_target("algo", config["algo"]))
     chosen = {key: config[key] for key, unset in _SHARED.items() if config[key] != unset}
-    # A simulator brings a learner along, unasked. Our own trainers' files decline it.
-    is_stock_learner = config["rl"] == as_choice("ppo", defaults_of("rl", "ppo"))
-    if TARGET in config["algo"] and "rl" not in wanted and is_stock_learner:
-        del chosen["rl"]
     for key in sorted(chosen.keys() - set(wanted)):
         raise InputError(f"algo={name} has no use for the {key} setting. Leave it out.")
     if "demos" not in wanted and config["demos"] and not _is_estimated(setting.task.env):
@@ -152,6 +148,10 @@ def _as_task(built: Any) -> Task:
     return SimulatedTask(env, env, env, test_episodes=20)
 
 
+def _is_buildable(value: Any) -> bool:
+    return isinstance(value, Mapping) and (CHOICE in value or TARGET in value)
+
+
 def _built(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_built(name, item) for item in value]
@@ -165,7 +165,4 @@ def _target(group: str, spec: Mapping[str, Any]) -> Callable[..., Any]:
 
 
 def _parameters(target: Callable[..., Any]) -> list[str]:
-    if is_dataclass(target):
-        # Its signature may be that of a `__new__` that only dispatches.
-        return [field.name for field in fields(target)]
     return list(inspect.signature(target).parameters)

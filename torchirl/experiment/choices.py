@@ -43,6 +43,8 @@ def defaults_of(group: str, choice: Any) -> Tree:
 def with_choices(composed: Tree, chosen: dict[str, str]) -> Tree:
     """A run's config, from the one that Hydra composed of the `chosen` files."""
     config = {key: value for key, value in composed.items() if key not in _NOT_STORED}
+    if isinstance(rl := config.get("rl"), dict) and TARGET not in rl:
+        config["rl"] = {key: value for key, value in rl.items() if value is not None}
     for group in GROUPS:
         spec = config.setdefault(group, {})
         if not isinstance(spec, dict) or CHOICE in spec:

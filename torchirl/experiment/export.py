@@ -27,9 +27,6 @@ def export_policy(policy: Policy, path: str | os.PathLike[str], env: Any = None)
         module: nn.Module = _Lookup(policy)
     elif isinstance(policy, nn.Module):
         module = copy.deepcopy(policy).cpu().eval().requires_grad_(False)
-        for parameter in module.parameters():
-            # In training they may be views of one vector, which the exporter cannot save.
-            parameter.data = parameter.data.clone()
     else:
         raise InputError(f"Only a torch module can be exported; {type(policy).__name__} is none.")
     example = _example_for(policy, env)

@@ -61,7 +61,7 @@ def _neural(env: Any, policy: Any, demos: Demonstrations, shown: Demonstrations)
 
     from torchirl.envs.conform import conform
     from torchirl.envs.simulated import as_env
-    from torchirl.models.heads import CategoricalHead
+    from torchirl.models.distributions import Continuous
 
     env = as_env(env)
     demos, shown = conform(demos, env), conform(shown, env)
@@ -69,12 +69,12 @@ def _neural(env: Any, policy: Any, demos: Demonstrations, shown: Demonstrations)
     parts = np.array_split(np.arange(len(demos)), len(demos) // 4096 + 1)
     with torch.no_grad():
         log_densities = np.concatenate(
-            [policy.log_density(demos.observations[part], demos.actions[part]) for part in parts]
+            [policy.log_prob(demos.observations[part], demos.actions[part]) for part in parts]
         )
         modes = np.concatenate([policy.act(demos.observations[part]) for part in parts])
     actions, seen, modes = (x.reshape(len(x), -1) for x in (demos.actions, shown.actions, modes))
 
-    if isinstance(policy.head, CategoricalHead):
+    if not isinstance(policy.head, Continuous):
         _, codes = np.unique(np.concatenate([actions, seen]), axis=0, return_inverse=True)
         taken, counts = (
             codes[: len(actions)],

@@ -41,6 +41,7 @@ _FORMAT_1_TARGETS = {
     "reward": {"linear": "Linear", "mlp": "MLP", "saved": "load_reward"},
     "rl": {"ppo": "PPO", "sac": "SAC"},
 }
+_TRANSITION = ("observations", "actions", "next_observations", "terminated")
 
 
 def migrate_config(config: Tree, version: int) -> Tree:
@@ -64,19 +65,41 @@ def migrate_record(record: Tree, version: int) -> Tree:
 
 def migrate_checkpoint(checkpoint: Tree, version: int, config: Tree) -> Tree:
     """`checkpoint["trainer"]` is a `state_dict` of the trainer that the run's `config` names."""
+    state = checkpoint["trainer"]["trainer"] if version == 1 else {}
+    if "players" in state:
+        _rename_learner_parts(state["players"])
+        if reward := state.pop("rewards"):
+            recent = reward.pop("recent")
+            reward["memory"] = {
+                "recent": recent and {name: recent[name] for name in _TRANSITION},
+                "snapshots": reward.pop("snapshots"),
+                "feature_gap": reward["memory"]["feature_gap"],
+            }
+            state |= reward
     return checkpoint
 
 
 def migrate_policy(tree: Tree, version: int) -> Tree:
     """`tree["kind"]` names the class."""
+    if version == 1 and tree["kind"] == "NeuralPolicy":
+        return tree | {"form": {"network": tree["user_code"]}}
     return tree
 
 
 def migrate_reward(tree: Tree, version: int, config: Tree | None) -> Tree:
     """`config` is that of the run, unless the file has been taken from its folder."""
     if version == 1 and tree["kind"] == "TabularReward":
-        return tree | {"discount": _format_1_discount(config) if config else None}
+        return tree | {"discount": _format_1_discount(config) if config else None, "terminal": None}
+    if version == 1:
+        return tree | {"has_place": False, "temperature": None}
     return tree
+
+
+def _rename_learner_parts(players: Tree) -> None:
+    players["count"] = {"updates": players.pop("updates")}
+    for learner in (players["player"], players["opponent"]):
+        if replay := learner and learner.get("replay"):
+            replay["samples"], replay["is_own"] = replay.pop("moves"), replay.pop("own")
 
 
 def _leave_default_discounts_open(config: Tree) -> None:

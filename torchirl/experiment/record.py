@@ -39,6 +39,7 @@ def make_record(
 def score_fields(scores: Scores) -> Tree:
     return {
         "score": scores.score,
+        "score_error": scores.score_error,
         "return": scores.policy_return,
         "expert_return": scores.expert_return,
         "random_return": scores.random_return,

@@ -25,4 +25,4 @@ def _names_code(key: str, value: object) -> bool:
         return False
     if last in ("id", "env", "env_id"):
         return ":" in value  # Gymnasium imports the module of module:Id.
-    return group != "env" and last in ("network", "features")
+    return group != "env" and last in ("network", "features", "distribution")

@@ -1,52 +1,46 @@
-"""Adam on one flat vector.
-
-For small networks, torch's own spends most of a step looping over tensors, and its first use
-takes a second to import the compiler.
-"""
+"""Adam without `torch.optim`, whose first use takes a second and whose steps are slow to call."""
 
 import math
+from collections.abc import Iterable
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from torchirl.core.arrays import Tree
-from torchirl.core.errors import TrainingError
-from torchirl.models.weights import flatten_parameters, to_array
+from torchirl.models.state import Weights
 
 
-class FlatAdam:
-    """Owns the parameters of its modules: its state includes their values."""
+class Adam:
+    """Steps as `torch.optim.Adam` does after `clip_grad_norm_`. Its state includes the weights."""
 
     def __init__(
-        self, *modules: nn.Module, max_norm: float = math.inf, momentum: float = 0.9
+        self, parameters: Iterable[Tensor], max_norm: float = math.inf, momentum: float = 0.9
     ) -> None:
-        parameters = [p for module in modules for p in module.parameters() if p.requires_grad]
-        self.values = flatten_parameters(parameters)
-        self._gradient, self._mean, self._square = self.values.new_zeros(3, len(self.values))
-        parts = self._gradient.split([parameter.numel() for parameter in parameters])
-        for parameter, part in zip(parameters, parts, strict=True):
-            parameter.grad = part.view_as(parameter)
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self._means, self._squares = (list(map(torch.zeros_like, self.parameters)) for _ in "12")
         self._max_norm, self._momentum = max_norm, momentum
-        self._steps = self.values.new_zeros(())
+        self._steps = self.parameters[0].new_zeros(())
 
+    def zero_grad(self) -> None:
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    @torch.no_grad()
     def step(self, learning_rate: float) -> None:
-        """Descend by the gradients that were added since the last step."""
-        gradient = self._gradient
-        norm = math.sqrt(gradient.dot(gradient))
-        if not math.isfinite(norm):
-            raise TrainingError(
-                "Training diverged: a gradient is not finite. Lower the learning rates."
-            )
-        if norm > self._max_norm:
-            gradient *= self._max_norm / norm
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        excess = None
+        if self._max_norm < math.inf:
+            norm = torch.stack(torch._foreach_norm(gradients)).norm()
+            excess = (norm / self._max_norm).clamp_(min=1)
         # The operator behind `torch.optim.Adam(fused=True)`.
         torch._fused_adam_(
-            [self.values],
-            [gradient],
-            [self._mean],
-            [self._square],
+            self.parameters,
+            gradients,
+            self._means,
+            self._squares,
             [],
-            [self._steps.add_(1)],
+            [self._steps.add_(1)] * len(gradients),
             lr=learning_rate,
             beta1=self._momentum,
             beta2=0.999,
@@ -54,18 +48,17 @@ class FlatAdam:
             eps=1e-8,
             amsgrad=False,
             maximize=False,
+            grad_scale=excess,
         )
-        gradient.zero_()
 
     def state_dict(self) -> Tree:
-        return {"vectors": to_array(torch.stack(self._vectors)), "steps": int(self._steps)}
+        vectors = np.stack([each.state_dict() for each in self._vectors()])
+        return {"vectors": vectors, "steps": int(self._steps)}
 
     def load_state_dict(self, state: Tree) -> None:
-        for vector, saved in zip(self._vectors, state["vectors"], strict=True):
-            vector.copy_(torch.from_numpy(saved))
-        self._gradient.zero_()
+        for each, saved in zip(self._vectors(), state["vectors"], strict=True):
+            each.load_state_dict(saved)
         self._steps.fill_(state["steps"])
 
-    @property
-    def _vectors(self) -> list[Tensor]:
-        return [self.values, self._mean, self._square]
+    def _vectors(self) -> Iterable[Weights]:
+        return map(Weights, (self.parameters, self._means, self._squares))

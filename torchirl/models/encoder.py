@@ -1,6 +1,6 @@
 """From raw observations or actions to one flat row of numbers each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,25 +84,37 @@ class Encoder(nn.Module):
         if self._fixed.all():
             return
         # Clipped like any input, so that one wild reading cannot flatten its column.
-        inputs = self.encode(values)
+        inputs = self(values)
         mean, square = inputs.mean(dim=0), inputs.square().mean(dim=0)
         shares = share * (~self._fixed.to(inputs.device) & (square > _FAR_OUT**2))
         self.shift += shares * mean / self.gain
         self.gain /= (1 + shares * (square - 1) - (shares * mean).square()).sqrt().clamp(min=1)
 
-    def encode(self, values: Array) -> Tensor:
-        """(N, width) from a NumPy batch."""
-        return self.forward(self.tensors(values))
+    @property
+    def device(self) -> torch.device:
+        return self.gain.device
 
     def forward(self, values: Any) -> Tensor:
-        """(N, width) from a tensor, or from a dictionary of them."""
-        row = (self._row(values) - self.shift).float().mul_(self.gain)
+        """(N, width) from a batch: an array, a tensor, or a dictionary of them."""
+        row = (self._row(self.tensors(values)) - self.shift).float().mul_(self.gain)
         return row.clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
 
-    def tensors(self, values: Array) -> Any:
+    def blurred(self, values: Any, noise: float, rng: np.random.Generator) -> Tensor:
+        """With Gaussian noise of so many standard deviations on the standardised columns."""
+        inputs = self(values)
+        drawn = self.tensors(rng.standard_normal(inputs.shape, dtype=np.float32))
+        return inputs.addcmul(drawn, ~self._fixed.to(self.device) * noise)
+
+    def tensors(self, values: Any) -> Any:
+        """A batch on this device. A structured array becomes a dictionary."""
+        if isinstance(values, Tensor):
+            return values
+        if isinstance(values, Mapping):
+            return {key: self.tensors(part) for key, part in values.items()}
+        values = np.asarray(values)
         if values.dtype.names:
             return {key: self.tensors(values[key]) for key in values.dtype.names}
-        return torch.from_numpy(values.copy()).to(self.gain.device)
+        return torch.from_numpy(values.copy()).to(self.device)
 
     def checked(self, what: str, values: Any) -> Array:
         """A user's batch, which must fit the space."""

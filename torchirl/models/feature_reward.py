@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.models.flat import FlatNetwork
-from torchirl.models.mlp import Perceptron
-from torchirl.models.weights import load_weights
+from torchirl.models.perceptron import Perceptron
+from torchirl.models.state import restore
 
 # Scaling by the standard deviation alone would blow up a flag that is rarely set.
 _LARGEST_INPUT = 10.0
@@ -57,6 +57,6 @@ def saved_values(weights: dict[str, Array], features: Any) -> Array:
             "This reward is a network of your own. Load its `parameters` into it, and pass its "
             "values to RL as true_reward."
         )
-    load_weights(module, weights)
+    restore(module, weights)
     network = FlatNetwork(module, features, "cpu", by_row=True)
     return network.values(network.initial)

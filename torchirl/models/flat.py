@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.models.devices import checked_device, threads_for, torch_threads
-from torchirl.models.weights import flatten_parameters, to_array, weights_of
+from torchirl.models.state import state_of, to_array
 
 _BLOCK = 4096
 
@@ -53,7 +53,9 @@ class FlatNetwork:
         self._parameters = [part for part in self.module.parameters() if part.requires_grad]
         if not self._parameters:
             raise InputError("The reward network has no parameters to train.")
-        self._flat = flatten_parameters(self._parameters)
+        # Each parameter becomes a view of one vector, which one copy then sets.
+        self._flat = nn.utils.parameters_to_vector(self._parameters).detach()
+        nn.utils.vector_to_parameters(self._flat, self._parameters)
         self.initial = to_array(self._flat)
         self._threads = threads_for(self.module, size)
 
@@ -76,7 +78,7 @@ class FlatNetwork:
     def named(self, parameters: Array) -> dict[str, Array]:
         self._flat.copy_(torch.from_numpy(parameters))
         self._latest = None
-        return weights_of(self.module)
+        return state_of(self.module)
 
     def _forward(self, parameters: Array) -> Iterator[Tensor]:
         """Each block's outputs. Those of a lone block are kept, for the gradient that follows."""

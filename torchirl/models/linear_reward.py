@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchirl.core.arrays import Array
+from torchirl.core.arrays import Array, as_batch
 from torchirl.core.errors import InputError
 from torchirl.core.spaces import Box
 from torchirl.core.user_code import user_callable
@@ -62,10 +62,11 @@ class UserLinear(LinearOnRows):
         self.encoder.standardise(*values)
 
     def rows(self, observations: Array, second: Array | None) -> Tensor:
-        return self.encoder.encode(self._values(observations, second))
+        return self.encoder(self._values(observations, second))
 
     def _values(self, observations: Array, second: Array | None) -> Array:
-        arguments = (observations,) if second is None else (observations, second)
+        arguments = [as_batch(part) for part in (observations, second) if part is not None]
+        observations = arguments[0]
         values = np.asarray(self._function(*arguments), dtype=float)
         if values.ndim != 2 or len(values) != len(observations) or not np.isfinite(values).all():
             raise InputError(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torchirl.core.errors import InputError
 from torchirl.core.user_code import user_callable
 from torchirl.models.encoder import Image
-from torchirl.models.mlp import Activation, Perceptron
+from torchirl.models.perceptron import Activation, Perceptron
 
 _CHANNELS = 16
 # Convolutions halve a picture until neither side is longer than this.

@@ -1,13 +1,14 @@
 """A reward that is a network on raw observations."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchirl.core.arrays import Array, Tree
+from torchirl.core.arrays import Tree
 from torchirl.core.errors import InputError
 from torchirl.core.reward_forms import MLP, Linear
 from torchirl.core.spaces import space_from_tree, space_to_tree
@@ -15,17 +16,23 @@ from torchirl.core.user_code import dotted_name
 from torchirl.models.encoder import Encoder, joined_images
 from torchirl.models.linear_reward import GenericLinear, LinearOnRows, UserLinear
 from torchirl.models.networks import make_network
-from torchirl.models.weights import load_weights, weights_of
+from torchirl.models.state import restore, state_of
 
 INPUTS = ("state", "state_action", "transition")
+# The most by which the place of an ending changes its reward.
+_MOST_FOR_PLACE = 5.0
 
 
 class NeuralReward(nn.Module):
     """`reward(observations, actions, next_observations)`; it reads those that `inputs` names.
 
+    Given tensors it returns a differentiable tensor, and given arrays an array.
+
     Attributes:
-        inputs: One of `INPUTS`.
+        inputs: One of "state", "state_action" and "transition".
         absorbing: The reward of every step after an episode has terminated.
+        place: Adds to that by where it terminated; None if that makes no difference.
+        temperature: The weight of the entropy bonus that it was fitted with, if any.
     """
 
     absorbing: Tensor
@@ -36,6 +43,8 @@ class NeuralReward(nn.Module):
         super().__init__()
         self.inputs, self.encoder, self.action_encoder = inputs, encoder, actions
         self.register_buffer("absorbing", torch.zeros(()))
+        self.place: nn.Module | None = None
+        self.temperature: float | None = None
         read = [encoder, *{"state": [], "state_action": [actions], "transition": [encoder]}[inputs]]
         width, images = sum(part.width for part in read), joined_images(read)
         self.network: nn.Module
@@ -54,76 +63,87 @@ class NeuralReward(nn.Module):
             [width, *hidden, 1], images, rng, custom=form.network, activation="relu"
         )
 
-    def rows(self, observations: Any, actions: Any = None, next_observations: Any = None) -> Tensor:
-        """(N, width) what the network reads."""
+    def forward(self, observations: Any, actions: Any = None, next_observations: Any = None) -> Any:
         second = self.second_input(actions, next_observations)
+        name = "actions" if self.inputs == "state_action" else "next_observations"
+        if second is None and self.inputs != "state":
+            raise InputError(f"This reward depends on the {name}. Pass them too.")
+        if _holds_tensors(observations):
+            return self.network(self.rows(observations, second)).reshape(-1)
+        observations = self.encoder.checked("observations", observations)
+        second = None if second is None else self._second_encoder.checked(name, second)
+        with torch.no_grad():
+            return self.network(self.rows(observations, second)).reshape(-1).cpu().numpy()
+
+    def second_input(self, actions: Any, next_observations: Any) -> Any:
+        """Whichever of the two it reads beside the observations, or None."""
+        return {"state_action": actions, "transition": next_observations}.get(self.inputs)
+
+    def rows(self, observations: Any, second: Any) -> Tensor:
+        """(N, width) what the network reads."""
         if isinstance(self.network, UserLinear):
             return self.network.rows(observations, second)
         if second is None:
-            return self.encoder.encode(observations)
-        encoder = self.encoder if self.inputs == "transition" else self.action_encoder
-        return torch.cat([self.encoder.encode(observations), encoder.encode(second)], dim=1)
+            return self.encoder(observations)
+        return torch.cat([self.encoder(observations), self._second_encoder(second)], dim=1)
 
-    def second_input(self, actions: Any, next_observations: Any) -> Any:
-        return {"state_action": actions, "transition": next_observations}.get(self.inputs)
+    def after_ending(self, final_observations: Any) -> Tensor:
+        """(N,) the reward of every step after an episode has terminated in these observations."""
+        inputs = self.encoder(final_observations)
+        if self.place is None:
+            return self.absorbing.expand(len(inputs))
+        return self.absorbing + self.place(inputs)[:, 0].clamp(-_MOST_FOR_PLACE, _MOST_FOR_PLACE)
 
-    @torch.no_grad()
-    def forward(
-        self, observations: Any, actions: Any = None, next_observations: Any = None
-    ) -> Array:
-        observations = self.encoder.checked("observations", observations)
-        if self.inputs == "state_action":
-            actions = self.action_encoder.checked("actions", _given("actions", actions))
-        if self.inputs == "transition":
-            name = "next_observations"
-            next_observations = self.encoder.checked(name, _given(name, next_observations))
-        rows = self.rows(observations, actions, next_observations)
-        return self.network(rows).reshape(-1).cpu().numpy()
+    def new_place(self, rng: np.random.Generator) -> nn.Module:
+        widths, images = [self.encoder.width, 64, 1], self.encoder.images
+        network = make_network(widths, images, rng, activation="relu", output_gain=0.0)
+        return network.to(self.encoder.device)
+
+    def weights(self) -> dict[str, Tensor]:
+        """Its tensors by name, but for those of `place`, which is trained apart."""
+        return {key: x for key, x in self.state_dict().items() if not key.startswith("place.")}
 
     def averaged(self, snapshots: list[Tree]) -> Self:
-        """The mean of this model's earlier selves, as `weights_of` recorded them."""
-        mean = copy.deepcopy(self)
-        if isinstance(self.network, LinearOnRows):
-            load_weights(
-                mean,
-                {
-                    name: np.mean([each[name] for each in snapshots], axis=0)
-                    for name in snapshots[0]
-                },
-            )
-            return mean
-        members = []
+        """The mean of this model's earlier selves, given their `weights`."""
+        mean, members = copy.deepcopy(self), []
         for snapshot in snapshots:
-            load_weights(mean, snapshot)
+            restore(mean.weights(), snapshot)
             members.append(copy.deepcopy(mean.network))
-        mean.network = Ensemble(members)
-        mean.absorbing.fill_(np.mean([each["absorbing"] for each in snapshots]))
+        restore(mean.weights(), {k: np.mean([x[k] for x in snapshots], 0) for k in snapshots[0]})
+        if not isinstance(self.network, LinearOnRows):
+            mean.network = Ensemble(members)
         return mean
 
     def to_tree(self) -> Tree:
-        spaces = [space_to_tree(part.space) for part in (self.encoder, self.action_encoder)]
         return {
-            "spaces": spaces,
+            "spaces": [space_to_tree(part.space) for part in (self.encoder, self.action_encoder)],
             "inputs": self.inputs,
             **self._form,
             "members": len(self.network) if isinstance(self.network, Ensemble) else 0,
-            "weights": weights_of(self),
+            "has_place": self.place is not None,
+            "temperature": self.temperature,
+            "weights": state_of(self),
         }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         encoder, actions = (Encoder(space_from_tree(space)) for space in tree["spaces"])
-        hidden, user_code = tree["hidden"], tree["user_code"]
+        hidden, user_code, rng = tree["hidden"], tree["user_code"], np.random.default_rng(0)
         form = (
             Linear(user_code) if hidden is None else MLP(None if user_code else hidden, user_code)
         )
-        reward = cls(form, tree["inputs"], encoder, actions, np.random.default_rng(0))
+        reward = cls(form, tree["inputs"], encoder, actions, rng)
         if isinstance(reward.network, UserLinear):
             reward.network.resize(len(tree["weights"]["network.weights"]))
         if tree["members"]:
             reward.network = Ensemble(copy.deepcopy(reward.network) for _ in range(tree["members"]))
-        load_weights(reward, tree["weights"])
-        return reward
+        reward.place = reward.new_place(rng) if tree["has_place"] else None
+        reward.temperature = tree["temperature"]
+        return restore(reward, tree["weights"])
+
+    @property
+    def _second_encoder(self) -> Encoder:
+        return self.encoder if self.inputs == "transition" else self.action_encoder
 
 
 class Ensemble(nn.ModuleList):
@@ -131,7 +151,7 @@ class Ensemble(nn.ModuleList):
         return torch.stack([member(rows) for member in self]).mean(dim=0)
 
 
-def _given(name: str, values: Any) -> Any:
-    if values is None:
-        raise InputError(f"This reward depends on the {name}. Pass them too.")
-    return values
+def _holds_tensors(batch: Any) -> bool:
+    if isinstance(batch, Mapping):
+        return any(map(_holds_tensors, batch.values()))
+    return isinstance(batch, Tensor)

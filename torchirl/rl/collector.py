@@ -11,61 +11,65 @@ from torchirl.core.errors import TrainingError
 from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics
 from torchirl.models.policy import NeuralPolicy
-from torchirl.rl.batch import Batch
+from torchirl.rl.batch import Rollout
 from torchirl.rl.learner import Rival
 
 _LOGGED_EPISODES = 50
 
 
 class Collector:
+    """Plays in so many `copies` of an environment. Episodes run on from one rollout to the next.
+
+    Attributes:
+        starts: The first observations of the copies.
+        horizon: If set, episodes are truncated after so many steps.
+    """
+
     def __init__(self, env: Env, copies: int, seed: int) -> None:
         self._env, self._rng = copy.copy(env), random_stream(seed, "actions")
-        self._observations = self._env.reset(copies, random_stream(seed, "environment"))
+        copies = env.most_copies or copies
+        self.starts = self._env.reset(copies, random_stream(seed, "environment"))
+        self._observations = self.starts
+        self.horizon: int | None = None
         # Copies that all began together would show one phase of an episode in each batch.
         self._env.clocks = np.arange(copies) * (env.time_limit or 0) // copies
         self._tally = EpisodeTally(self._env.clocks > 0)
 
     @torch.inference_mode()
-    def collect(self, steps: int, policy: NeuralPolicy, rival: Rival | None = None) -> Batch:
-        if self._env.interrupted:
-            self._observations = self._env.reset(len(self._observations), self._rng)
-        head, rng, rows = policy.head, self._rng, []
-        own = np.ones(len(self._observations), dtype=bool)
+    def collect(self, steps: int, policy: NeuralPolicy, rival: Rival | None = None) -> Rollout:
+        """(steps, copies) of the policy's samples. A `rival` takes its share of the moves."""
+        env, head, rng, rows = self._env, policy.head, self._rng, []
+        if env.interrupted:
+            self._observations = env.reset(len(self._observations), rng)
+        is_own = np.ones(len(self._observations), dtype=bool)
         for _ in range(steps):
-            inputs = policy.encoder.encode(self._observations)
-            moves = head.draw(policy.training_outputs(inputs), rng)
-            taken = chosen = head.to_actions(moves).cpu().numpy()
+            seen = self._observations
+            inputs = policy.encoder(seen)
+            samples = head.sample(policy.outputs(inputs), rng)
+            taken = chosen = head.to_actions(samples).cpu().numpy()
             if rival is not None:
-                own = rng.random(len(own)) >= rival.share
-                theirs = rival.policy.head.draw(rival.policy.training_outputs(inputs), rng)
-                moves = moves.where(torch.from_numpy(own[:, None]).to(moves.device), theirs)
-                taken = head.to_actions(moves).cpu().numpy()
+                is_own = rng.random(len(is_own)) >= rival.share
+                theirs = rival.policy.head.sample(rival.policy.outputs(inputs), rng)
+                samples = samples.where(policy.encoder.tensors(is_own[:, None]), theirs)
+                taken = head.to_actions(samples).cpu().numpy()
             if not np.isfinite(taken).all():
                 raise TrainingError(
                     "Training diverged: the policy's actions are not finite. "
                     "Lower the learning rates."
                 )
-            reached, rewards, terminated, truncated, observations = self._env.step(taken)
-            rows.append(
-                Batch(
-                    self._observations,
-                    chosen,
-                    reached,
-                    terminated,
-                    truncated,
-                    moves.cpu().numpy(),
-                    own,
-                    rewards,
-                )
-            )
-            self._observations = observations
+            if self.horizon is not None:
+                env.cut(env.clocks + 1 >= self.horizon)
+            reached, paid, terminated, truncated, self._observations = env.step(taken)
             if not _is_finite(reached):
                 raise TrainingError("The environment returned an observation that is not finite.")
-        batch = Batch.join(rows, np.array)
-        self._tally.add(batch)
-        return batch
+            moved = samples.cpu().numpy()
+            rows.append(Rollout(seen, chosen, reached, terminated, truncated, moved, is_own, paid))
+        rollout = Rollout.join(rows, np.array)
+        self._tally.add(rollout)
+        return rollout
 
     def metrics(self) -> Metrics:
+        """The mean return and length of the latest episodes."""
         return self._tally.metrics()
 
     def state_dict(self) -> Tree:
@@ -89,8 +93,8 @@ class EpisodeTally:
         self.running = np.zeros((len(cut_short), 2))
         self.finished = np.zeros((0, 2))
 
-    def add(self, batch: Batch) -> None:
-        gains = np.stack([batch.env_rewards, np.ones(batch.own.shape)], axis=2)
+    def add(self, batch: Rollout) -> None:
+        gains = np.stack([batch.env_rewards, np.ones(batch.terminated.shape)], axis=2)
         running, finished = self.running.copy(), [self.finished]
         for gain, ended in zip(gains, batch.terminated | batch.truncated, strict=True):
             running += gain

@@ -1,29 +1,33 @@
 """Proximal policy optimisation (Schulman et al. 2017)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from torchirl.core import checks
-from torchirl.core.arrays import Array, Tree
+from torchirl.core.arrays import Array
 from torchirl.core.trainer import Metrics
-from torchirl.models.adam import FlatAdam
+from torchirl.models.adam import Adam
 from torchirl.models.networks import make_network
-from torchirl.models.passes import forward_pass, outputs_of
 from torchirl.models.policy import NeuralPolicy
-from torchirl.rl.batch import Batch, RewardFunction
-from torchirl.rl.learner import LearnerSettings, Role
+from torchirl.rl.batch import RewardFunction, Rewards, Rollout
+from torchirl.rl.learner import Learner, LearnerSettings, Role
 from torchirl.rl.reward_scale import RewardScale
 
 
 @dataclass(frozen=True, kw_only=True)
 class PPO(LearnerSettings):
-    """The learning rate falls linearly to 0, so that the last policy is a settled one.
+    """On-policy, and the quickest in seconds. Its rate falls linearly to 0 over the budget.
 
     Attributes:
+        epochs: Passes over each rollout.
+        clip: How far the ratio of new to old probabilities may stray from 1.
         trace_decay: The λ of generalised advantage estimation.
         entropy: A bonus for exploration, against advantages of standard deviation 1.
     """
@@ -33,6 +37,7 @@ class PPO(LearnerSettings):
     rollout: int = 32
     minibatch: int = 512
     learning_rate: float = 4e-3
+    max_grad_norm: float | None = 1.0
     epochs: int = 4
     trace_decay: float = 0.9
     clip: float = 0.2
@@ -40,7 +45,7 @@ class PPO(LearnerSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "epochs", checks.integer("rl.epochs", self.epochs))
+        self._check_counts("epochs")
         checks.number("rl.trace_decay", self.trace_decay, 0, 1)
         checks.positive("rl.clip", self.clip)
         checks.number("rl.entropy", self.entropy, 0)
@@ -49,122 +54,107 @@ class PPO(LearnerSettings):
         return PPOLearner(self, policy, role, rng)
 
 
-class PPOLearner:
+def surrogate_loss(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
+    """−mean(min(ρ A, clip(ρ) A)), for the ratio ρ of new to old probabilities: equation 7."""
+    ratios = log_ratios.exp()
+    return -torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages).mean()
+
+
+class PPOLearner(Learner):
     def __init__(
         self, settings: PPO, policy: NeuralPolicy, role: Role, rng: np.random.Generator
     ) -> None:
-        self.policy, self._settings, self._role, self._rng = policy, settings, role, rng
-        widths = [policy.encoder.width, *settings.hidden, 1]
-        critic = make_network(
-            widths, policy.encoder.images, rng, custom=settings.network, output_gain=0.1
-        )
-        self._critic = critic.to(policy.encoder.gain.device)
-        self._optimiser = FlatAdam(policy, self._critic, max_norm=1.0)
-        self._scale = RewardScale(role.discount)
+        super().__init__(policy, role, rng)
+        self._settings, self._scale = settings, RewardScale(role.discount)
+        self.critic = make_network(
+            [policy.encoder.width, *settings.hidden, 1],
+            policy.encoder.images,
+            rng,
+            custom=settings.network,
+            activation=settings.activation,
+            output_gain=0.1,
+        ).to(policy.encoder.device)
+        parameters = [*policy.parameters(), *self.critic.parameters()]
+        self._optimiser = Adam(parameters, settings.max_grad_norm or math.inf)
 
-    @torch.no_grad()
-    def update(self, batch: Batch, reward_fn: RewardFunction, progress: float) -> Metrics:
-        settings, head, steps = self._settings, self.policy.head, batch.flat()
-        inputs = self.policy.encoder.encode(steps.observations)
-        moves, own = (
-            torch.from_numpy(field).to(inputs.device) for field in (steps.moves, steps.own)
-        )
-        outputs = self.policy.training_outputs(inputs)
-        if not steps.own.all():
-            # The rival's moves play no part in this policy's loss, and may be far out for it.
-            moves = moves.where(own[:, None], head.mode(outputs))
-        old_log_probs, _ = head.log_prob(outputs, moves)
-        surprise = -head.log_density(outputs, moves) * own
-        entropy = float(surprise.sum()) / max(1, steps.own.sum())
-        rewards, absorbing = reward_fn(steps)
-        rewards = rewards + (self._role.temperature or 0.0) * surprise
-        advantages, returns = self._targets(batch, inputs, rewards, absorbing)
+    def update(self, rollout: Rollout, reward_fn: RewardFunction, progress: float) -> Metrics:
+        settings, policy = self._settings, self.policy
+        fields, entropy = self._prepared(rollout, reward_fn)
         if not self._scale.has_varied:
             # Until then advantages are the critic's noise, which would end exploration.
             return {}
-        advantages = _standardised(advantages, own)
-        advantages += settings.entropy * (surprise - entropy) * own
-
-        rate = settings.learning_rate * (1 - progress)
         for _ in range(settings.epochs):
-            order = torch.from_numpy(self._rng.permutation(len(inputs))).to(inputs.device)
-            columns = (
-                x.index_select(0, order).split(settings.minibatch)
-                for x in (inputs, moves, old_log_probs, advantages, returns[:, None])
-            )
-            for seen, moved, old_log_prob, advantage, target in zip(*columns, strict=True):
-                acting = self.policy.forward_pass(seen)
-                log_prob, pull = head.log_prob(acting.outputs, moved)
-                slopes = surrogate_slopes(log_prob - old_log_prob, advantage, settings.clip)
-                acting.add_gradient(pull(slopes))
-
-                valuing = forward_pass(self._critic, seen)
-                errors = valuing.outputs - target
-                valuing.add_gradient(errors * (2 / len(errors)))
-                self._optimiser.step(rate)
+            order = policy.encoder.tensors(self.rng.permutation(len(fields[0])))
+            shuffled = (field.index_select(0, order).split(settings.minibatch) for field in fields)
+            for inputs, samples, old_log_probs, advantages, returns in zip(*shuffled, strict=True):
+                log_ratios = policy.head.log_prob(policy.outputs(inputs), samples) - old_log_probs
+                policy_loss = surrogate_loss(log_ratios, advantages, settings.clip)
+                value_loss = functional.mse_loss(self.critic(inputs).reshape(-1), returns)
+                self._optimiser.zero_grad()
+                (policy_loss + value_loss).backward()
+                self._optimiser.step(settings.learning_rate * (1 - progress))
+        changes = log_ratios.detach().expm1()
         return {
-            "policy_loss": float(log_prob @ slopes),
-            "value_loss": float(errors.square().mean()),
-            "entropy": float(entropy),
+            "policy_loss": policy_loss.item(),
+            "value_loss": value_loss.item(),
+            "entropy": entropy,
+            "approx_kl": (changes - log_ratios).mean().item(),
+            "clip_fraction": (changes.abs() > settings.clip).float().mean().item(),
         }
 
-    def _targets(
-        self, batch: Batch, inputs: Tensor, rewards: Tensor, absorbing: float
-    ) -> tuple[Tensor, Tensor]:
-        """Advantages and value targets, flat."""
-        shape, ending_rate = batch.own.shape, float(batch.terminated.mean())
-        rewards, end_value = self._scale.update(rewards, absorbing, ending_rate)
+    def parts(self) -> dict[str, Any]:
+        return {"optimiser": self._optimiser, "scale": self._scale.memory, "rng": self.rng}
 
-        def value_of(encoded: Tensor) -> Array:
-            return outputs_of(self._critic, encoded).reshape(-1).cpu().numpy()
-
-        advantages, returns = advantages_and_returns(
-            batch,
-            rewards.reshape(shape).cpu().numpy(),
-            value_of(inputs).reshape(shape),
-            lambda observations: value_of(self.policy.encoder.encode(observations)),
-            end_value,
-            self._role.discount,
+    @torch.no_grad()
+    def _prepared(self, rollout: Rollout, reward_fn: RewardFunction) -> tuple[list[Tensor], float]:
+        """Inputs, samples, log-probabilities, advantages and returns, flat; and the entropy."""
+        encoder, head, steps = self.policy.encoder, self.policy.head, rollout.flat()
+        inputs = encoder(steps.observations)
+        samples, own, ended = map(encoder.tensors, (steps.samples, steps.is_own, steps.terminated))
+        outputs = self.policy.outputs(inputs)
+        if not steps.is_own.all():
+            # The rival's moves play no part in this policy's loss, and may be far out for it.
+            samples = samples.where(own[:, None], head.mode(outputs))
+        surprise = -head.log_density(outputs, samples) * own
+        entropy = float(surprise.sum()) / max(1, int(steps.is_own.sum()))
+        paid, absorbing = reward_fn(steps)
+        scaled = self._scale.update(Rewards(paid + self.temperature * surprise, absorbing), ended)
+        rewards, end_values, values = (
+            part.cpu().numpy().reshape(rollout.terminated.shape)
+            for part in (*scaled, self.critic(inputs))
+        )
+        targets = advantages_and_returns(
+            rollout,
+            rewards,
+            values,
+            lambda observations: self.critic(encoder(observations)).reshape(-1).cpu().numpy(),
+            end_values,
+            self.role.discount,
             self._settings.trace_decay,
         )
-        return inputs.new_tensor(advantages.ravel()), inputs.new_tensor(returns.ravel())
-
-    def state_dict(self) -> Tree:
-        return {
-            "optimiser": self._optimiser.state_dict(),
-            "scale": self._scale.memory,
-            "rng": self._rng.bit_generator.state,
-        }
-
-    def load_state_dict(self, state: Tree) -> None:
-        self._optimiser.load_state_dict(state["optimiser"])
-        self._scale.memory, self._rng.bit_generator.state = state["scale"], state["rng"]
-
-
-def surrogate_slopes(log_ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """Of the loss −mean(min(ρ A, clip(ρ) A)), by log π: −ρ A / N until ρ has gone too far."""
-    gains = log_ratios.exp().mul_(advantages)
-    is_clipped = gains >= torch.add(advantages, advantages.abs(), alpha=clip)
-    return gains.masked_fill_(is_clipped, 0).div_(-len(gains))
+        advantages, returns = (inputs.new_tensor(part.ravel()) for part in targets)
+        advantages = _standardised(advantages, own)
+        advantages += self._settings.entropy * (surprise - entropy) * own
+        return [inputs, samples, head.log_prob(outputs, samples), advantages, returns], entropy
 
 
 def advantages_and_returns(
-    batch: Batch,
+    batch: Rollout,
     rewards: Array,
     values: Array,
     value_of: Callable[[Array], Array],
-    end_value: float,
+    end_values: Array,
     discount: float,
     decay: float,
 ) -> tuple[Array, Array]:
     """Generalised advantage estimation on (time, copies) arrays.
 
-    A time limit bootstraps from the true last observation, and a termination from `end_value`.
+    A time limit bootstraps from the true last observation, and a termination from `end_values`.
     """
     next_values, is_last = np.roll(values, -1, axis=0), batch.truncated.copy()
     is_last[-1] = True
     next_values[is_last] = value_of(batch.next_observations[is_last])
-    next_values[batch.terminated] = end_value
+    next_values[batch.terminated] = end_values[batch.terminated]
     advantages = rewards + discount * next_values - values
     carried = discount * decay * ~(batch.terminated | batch.truncated)
     for time in reversed(range(len(values) - 1)):

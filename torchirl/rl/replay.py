@@ -1,37 +1,53 @@
 """Every step of a run, for off-policy learning."""
 
+from typing import Generic, TypeVar
+
 import numpy as np
 
 from torchirl.core import checks
 from torchirl.core.arrays import Tree
-from torchirl.rl.batch import Batch
+from torchirl.rl.batch import Batch, Rollout
+
+Steps = TypeVar("Steps", bound=Batch)
 
 
-class Replay:
-    """Steps are only ever appended, so a snapshot needs no copy."""
+class Replay(Generic[Steps]):
+    """Keeps flat batches of one `kind`, and grows as they come.
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._size = capacity, 0
-        self._steps: Batch | None = None
+    Steps are only ever appended, so a snapshot needs no copy.
+    """
+
+    def __init__(self, kind: type[Steps] = Rollout) -> None:  # type: ignore[assignment]
+        self._kind, self._size = kind, 0
+        self._arrays: Tree = {}
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def steps(self) -> Steps:
+        """All of them, as views."""
+        return self._kind(**self.state_dict())
 
     def add(self, steps: Batch) -> None:
-        if self._steps is None:
-            size = self._capacity * sum(field[0].nbytes for field in steps)
-            checks.fits_in_memory("SAC's replay", size, "Lower rl.steps, or use rl=ppo.")
-            self._steps = Batch(*(np.empty((self._capacity, *x.shape[1:]), x.dtype) for x in steps))
-        end = self._size + len(steps.own)
-        for stored, field in zip(self._steps, steps, strict=True):
-            stored[self._size : end] = field
+        end = self._size + len(steps)
+        for name in self._kind.__dataclass_fields__:
+            new, stored = vars(steps)[name], self._arrays.get(name)
+            if stored is None or end > len(stored):
+                checks.fits_in_memory("The replay", 4 * end * new[0].nbytes, "Lower rl.steps.")
+                self._arrays[name] = np.empty((2 * end, *new.shape[1:]), new.dtype)
+                if stored is not None:
+                    self._arrays[name][: self._size] = stored[: self._size]
+            self._arrays[name][self._size : end] = new
         self._size = end
 
-    def sample(self, count: int, rng: np.random.Generator) -> Batch:
-        assert self._steps is not None
-        return self._steps.take(rng.integers(self._size, size=count))
+    def sample(self, count: int, rng: np.random.Generator) -> Steps:
+        return self.steps[rng.integers(self._size, size=count)]
 
     def state_dict(self) -> Tree:
-        return {} if self._steps is None else self._steps.take(slice(self._size))._asdict()
+        return {name: stored[: self._size] for name, stored in self._arrays.items()}
 
     def load_state_dict(self, state: Tree) -> None:
-        self._steps, self._size = None, 0
+        self._arrays, self._size = {}, 0
         if state:
-            self.add(Batch(**state))
+            self.add(self._kind(**state))

@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from torchirl.core.arrays import Tree
+from torchirl.rl.batch import Rewards
 
 _RATE = 0.2
 
@@ -18,14 +19,15 @@ class RewardScale:
     def has_varied(self) -> bool:
         return self.memory["variance"] > 1e-12 * self.memory["mean"] ** 2
 
-    def update(self, rewards: Tensor, absorbing: float, ending_rate: float) -> tuple[Tensor, float]:
-        """The scaled rewards, and the scaled value of having terminated."""
+    def update(self, rewards: Rewards, terminated: Tensor) -> tuple[Tensor, Tensor]:
+        """The scaled rewards, and the scaled value of having terminated at each step."""
         memory, horizon = self.memory, 1 / (1 - self._discount)
         rate = max(_RATE, 1 / (memory["updates"] + 1))
-        mean = memory["mean"] + rate * (float(rewards.mean()) - memory["mean"])
-        absorbed = min(1.0, ending_rate * horizon) * (absorbing - mean) ** 2
-        variance = float((rewards - mean).square().mean()) + absorbed
+        mean = memory["mean"] + rate * (float(rewards.steps.mean()) - memory["mean"])
+        steps, absorbing = (part - mean for part in rewards)
+        ends = min(horizon / len(terminated), 1 / max(1, int(terminated.sum())))
+        variance = float(steps.square().mean() + ends * absorbing[terminated].square().sum())
         variance = memory["variance"] + rate * (variance - memory["variance"])
-        self.memory = {"mean": mean, "variance": variance, "updates": memory["updates"] + 1}
+        memory.update(mean=mean, variance=variance, updates=memory["updates"] + 1)
         gain = min(1.0, 3 / horizon) / (variance**0.5 + 1e-6 * abs(mean) + 1e-12)
-        return (rewards - mean) * gain, (absorbing - mean) * gain * horizon
+        return steps * gain, absorbing * gain * horizon

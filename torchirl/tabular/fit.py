@@ -107,6 +107,8 @@ class Fit:
         fit.status, fit.unreachable = Status(tree["status"]), tree["unreachable"]
         fit._optimiser.memory = tree["optimiser"]
         fit._steps, fit._suspicious_size = tree["steps"], tree["suspicious_size"]
+        if fit.status is Status.BUDGET_SPENT and fit._steps < recipe.max_iterations:
+            fit.status = Status.RUNNING
         return fit
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +10,7 @@ from scipy import sparse
 from torchirl.core.arrays import Array
 from torchirl.core.compiled import compiled
 from torchirl.core.threads import parallel_map
-
-if TYPE_CHECKING:
-    from torchirl.tabular.solves import System
+from torchirl.tabular.system import System
 
 _ITERATIONS = 300
 _RESTARTS = 6
@@ -26,7 +24,7 @@ class Krylov:
     """
 
     def __init__(
-        self, matrix: sparse.csr_array, fallback: Callable[[sparse.csr_array], "System"]
+        self, matrix: sparse.csr_array, fallback: Callable[[sparse.csr_array], System]
     ) -> None:
         self._matrix = matrix
         self._fallback = fallback
@@ -53,7 +51,7 @@ class Krylov:
         return self._factors.solve(rhs, transposed=transposed)
 
     @cached_property
-    def _factors(self) -> "System":
+    def _factors(self) -> System:
         return self._fallback(self._matrix)
 
 

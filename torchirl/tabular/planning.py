@@ -16,7 +16,8 @@ from torchirl.core import checks
 from torchirl.core.arrays import Array, row_max, row_sum
 from torchirl.core.errors import TrainingError
 from torchirl.core.mdp import TabularMDP
-from torchirl.tabular.solves import System, Systems
+from torchirl.tabular.solves import Systems
+from torchirl.tabular.system import System
 
 _MAX_STEPS = 2000
 # Steps without a new best residual, after which the two players stop moving at once.

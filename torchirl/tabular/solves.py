@@ -1,7 +1,6 @@
 """Linear systems (I − γ P_π) x = b, by whichever method suits the model."""
 
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy.linalg import lapack
 
 from torchirl.core.arrays import Array
 from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.system import System
 
 DENSE_STATES = 256
 # Above either limit, a sparse LU costs more than the Krylov solves that it would serve.
@@ -16,13 +16,6 @@ _LU_STATES = 20_000
 _LU_WORK = 1e8
 # Up to this width, a dense band costs less than a sparse LU's bookkeeping.
 _NARROW = 48
-
-
-class System(Protocol):
-    """I − γ P_π for one policy. Where it is singular, solutions are not finite."""
-
-    def solve(self, rhs: Array, *, transposed: bool = False, tolerance: float = 1e-11) -> Array:
-        """`rhs` is (S,) or (S, K). Iterative methods stop at a relative residual of `tolerance`."""
 
 
 class Systems:

@@ -139,7 +139,7 @@ class GymEnv(Adapter):
         assert self._stepper is not None
         return making.claiming(partial(self._stepper.start, seeds), claimant=self)
 
-    def _advance(self, actions: Array, overdue: Array) -> Step:
+    def advance(self, actions: Array, overdue: Array) -> Step:
         assert self._stepper is not None
         return self._stepper.advance(actions, overdue)
 

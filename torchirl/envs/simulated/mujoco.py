@@ -45,12 +45,12 @@ hopper = partial(_mujoco_task, "Hopper-v5")
 def _trained_expert(id: str, env: Env) -> Policy | None:
     """None where `kwargs` have changed what is observed, as the expert cannot read that."""
     from torchirl.models.policy import NeuralPolicy
-    from torchirl.models.weights import load_weights
+    from torchirl.models.state import restore
 
     rng = np.random.default_rng(0)
     policy = NeuralPolicy(env.observation_space, env.action_space, EXPERT_HIDDEN, rng)
     with np.load(expert_file(id)) as weights:
         if len(weights["encoder.shift"]) != policy.encoder.width:
             return None
-        load_weights(policy, dict(weights))
+        restore(policy, dict(weights))
     return policy

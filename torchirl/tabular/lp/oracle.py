@@ -11,7 +11,8 @@ from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.mdp import TabularMDP
 from torchirl.tabular.lp.centring import can_end, magnitudes
 from torchirl.tabular.lp.policy_set import PolicySet
-from torchirl.tabular.solves import DENSE_STATES, SparseLU, System, Systems
+from torchirl.tabular.solves import DENSE_STATES, SparseLU, Systems
+from torchirl.tabular.system import System
 
 _MAX_STEPS = 5000
 # A discount bounds the horizon already, so a tighter bound is worth only a short search.

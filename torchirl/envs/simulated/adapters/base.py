@@ -50,7 +50,7 @@ class Adapter(Env):
         clocks = self.clocks + 1
         overdue = clocks >= (self.time_limit or LONGEST_EPISODE)
         try:
-            step = self._advance(native_actions(self._acted, actions), overdue)
+            step = self.advance(native_actions(self._acted, actions), overdue)
         except TorchIRLError:
             raise
         except Exception as error:
@@ -72,7 +72,7 @@ class Adapter(Env):
         """Begin an episode for each seed."""
 
     @abstractmethod
-    def _advance(self, actions: Array, overdue: Array) -> Step:
+    def advance(self, actions: Array, overdue: Array) -> Step:
         """Step, and then truncate the episodes that are `overdue`."""
 
 

@@ -39,7 +39,7 @@ class _VectorAdapter(Adapter):
             return NotImplemented
         return self._source is other._source and self.time_limit == other.time_limit
 
-    def _advance(self, actions: Array, overdue: Array) -> Step:
+    def advance(self, actions: Array, overdue: Array) -> Step:
         step = self._step_all(actions)
         overdue = overdue & ~(step.terminated | step.truncated)
         if not overdue.any():

@@ -1,0 +1,29 @@
+# ppo on our batched simulators, anchored on any other, and none in a tabular model.
+# null keeps that learner's own value.
+steps: null
+envs: null
+rollout: null
+minibatch: null
+learning_rate: null
+discount: null
+hidden: null
+activation: null
+network: null
+distribution: null
+max_grad_norm: null
+epochs: null
+trace_decay: null
+clip: null
+entropy: null
+updates: null
+actor_interval: null
+actor_rate: null
+target_rate: null
+temperature: null
+entropy_scale: null
+reward_scale: null
+layer_norm: null
+expert_share: null
+cloning: null
+cloning_steps: null
+warm_up: null

@@ -1,9 +1,0 @@
-defaults:
-  - hopper_ppo@_here_
-  - _self_
-
-# With no expert to follow, the gait takes longer to find.
-steps: 1000000
-learning_rate: 0.001
-discount: 0.995
-epochs: 8

@@ -1,0 +1,160 @@
+"""Torch's usual idioms work on our modules, with and without the compiled kernel."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+import torchirl as ti
+from tests.toys import short_ppo, short_sac
+from torchirl.models._kernel import add_product
+from torchirl.models.adam import Adam
+from torchirl.models.perceptron import using_kernel
+from torchirl.models.state import restore, state_of
+
+TASK = ti.pendulum()
+
+
+@pytest.fixture(params=[True, False], ids=["kernel", "plain"])
+def kernel(request, monkeypatch):
+    monkeypatch.setattr("torchirl.models.perceptron.KERNEL_PAYS", request.param)
+    with using_kernel():
+        yield request.param
+
+
+@pytest.fixture(scope="module")
+def demos():
+    return TASK.demonstrate(episodes=1)
+
+
+@pytest.fixture(scope="module")
+def trained(demos):
+    return ti.AIRL(TASK.env, demos, rl=short_ppo()).train()
+
+
+def normal(rng, *shape):
+    return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))
+
+
+def written_out(network, rows):
+    """In float64, layer by layer. Returns the outputs and the parameters behind them."""
+    parameters = [part.detach().double().requires_grad_() for part in network.parameters()]
+    rows, activate = rows.double(), getattr(torch, network.activation)
+    for depth in range(0, len(parameters), 2):
+        rows = (activate(rows) if depth else rows) @ parameters[depth] + parameters[depth + 1]
+    return rows, parameters
+
+
+@pytest.mark.parametrize(("left_order", "right_order"), ["CC", "CF", "FC"])
+def test_the_kernels_products_of_every_shape(left_order, right_order):
+    rng = np.random.default_rng(0)
+    for rows, depth, columns in rng.choice([0, 1, 2, 7, 8, 9, 16, 31, 32, 33, 100], (200, 3)):
+        left = np.asarray(normal(rng, rows, depth), order=left_order)
+        right = np.asarray(normal(rng, depth, columns), order=right_order)
+        out = np.ones((rows, columns), np.float32)
+        add_product(out, left, right)
+        assert_allclose(out, 1 + left.astype(float) @ right, atol=1e-4)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize("seed", range(6))
+def test_first_and_second_derivatives_in_a_loss_of_mixed_terms(kernel, seed, activation):
+    rng = np.random.default_rng(seed)
+    widths = [*rng.integers(1, 70, rng.integers(1, 5)), 1 + seed % 3]
+    network = ti.Perceptron(widths, rng, activation, sharp=True)
+    rows = normal(rng, rng.integers(1, 200), widths[0])
+    outputs, (expected, exact) = network(rows), written_out(network, rows)
+    assert ("CompiledLayers" in outputs.grad_fn.name()) == kernel
+    assert_allclose(outputs.detach(), expected.detach(), atol=1e-4)
+    for values, parameters in ((outputs, list(network.parameters())), (expected, exact)):
+        fit = values.sin().mean()
+        (first, *_) = torch.autograd.grad(fit, parameters, create_graph=True)
+        (fit + first.square().sum() + 0.1 * parameters[0].square().sum()).backward()
+    for ours, theirs in zip(network.parameters(), exact, strict=True):
+        assert_allclose(ours.grad, theirs.grad, atol=1e-4 * (1 + float(theirs.grad.abs().max())))
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_nan_is_not_hidden(kernel, activation):
+    network = ti.Perceptron([2, 5, 1], np.random.default_rng(0), activation)
+    assert network(torch.tensor([[1, np.nan], [1, 1]])).isnan().ravel().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("optimiser", [torch.optim.Adam, torch.optim.RMSprop, torch.optim.SGD])
+def test_any_optimiser_trains_a_policy_and_a_reward(kernel, trained, demos, optimiser):
+    policy, reward = copy.deepcopy((trained.policy, trained.reward))
+    seen = torch.from_numpy(demos.observations)
+    losses = {
+        policy: lambda: -policy.log_prob(seen, torch.from_numpy(demos.actions)).mean(),
+        reward: lambda: (reward(seen) - 3).square().mean(),
+    }
+    for module, loss in losses.items():
+        before, steps = loss().item(), optimiser(module.parameters(), lr=3e-3)
+        for _ in range(10):
+            module.zero_grad()
+            loss().backward()
+            steps.step()
+        assert loss().item() < before - 0.01
+
+
+def test_policies_and_rewards_are_differentiable_in_their_inputs(kernel, trained, demos):
+    seen = torch.tensor(demos.observations[:5], requires_grad=True)
+    for module in (trained.policy, trained.reward):
+        assert torch.autograd.grad(module(seen).sum(), seen)[0].any()
+    assert_allclose(
+        trained.reward(demos.observations[:5]), trained.reward(seen).detach(), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("learner", [short_ppo, short_sac])
+def test_hooks_fire_in_training(kernel, demos, learner):
+    trainer, fired = ti.GAIL(TASK.env, demos, rl=learner()), set()
+    for name, module in {"policy": trainer.policy, "reward": trainer.reward_model}.items():
+        module.network.register_forward_hook(lambda *_, name=name: fired.add(f"{name} forward"))
+        module.network.weight_1.register_hook(lambda _, name=name: fired.add(f"{name} backward"))
+    trainer.step()
+    assert len(fired) == 4
+
+
+@pytest.mark.parametrize("learner", [short_ppo, short_sac])
+def test_a_copy_of_a_trainer_goes_on_alike_and_apart(kernel, demos, learner):
+    trainer = ti.GAIL(TASK.env, demos, rl=learner())
+    trainer.step()
+    twin = copy.deepcopy(trainer)
+    twin.policy.zero_grad()
+    first, second = (each.train().policy.act(demos.observations) for each in (trainer, twin))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_our_adam_follows_torchs_own_with_clipping():
+    torch.manual_seed(0)
+    ours, inputs = torch.nn.Linear(3, 2), torch.randn(8, 3)
+    theirs = copy.deepcopy(ours)
+    light, reference = Adam(ours.parameters(), 5.0), torch.optim.Adam(theirs.parameters(), 0.05)
+    for _ in range(20):
+        for module in (ours, theirs):
+            module.zero_grad()
+            module(inputs).square().sum().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 5.0)
+        light.step(0.05)
+        reference.step()
+    assert_allclose(ours.weight.detach(), theirs.weight.detach(), atol=1e-5)
+
+
+def test_a_state_is_left_alone_by_later_training_and_restores_it():
+    module, rng = torch.nn.Linear(2, 1), np.random.default_rng(0)
+    parts = {"module": module, "adam": torch.optim.Adam(module.parameters()), "rng": rng}
+
+    def step():
+        module.zero_grad()
+        module(normal(rng, 4, 2)).square().sum().backward()
+        parts["adam"].step()
+        return module.weight.tolist()
+
+    step()
+    saved, expected = state_of(parts), step()
+    for _ in range(2):
+        restore(parts, saved)
+        assert step() == expected

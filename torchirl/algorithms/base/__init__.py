@@ -1,0 +1,1 @@
+"""What several trainers share. The base classes and their hooks are public."""

@@ -1,0 +1,1 @@
+"""Trainers of networks, one to a file."""

@@ -1,0 +1,23 @@
+"""Generative adversarial imitation learning (Ho and Ermon 2016)."""
+
+from dataclasses import dataclass
+
+from torchirl.algorithms.base.adversarial import AdversarialTrainer
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GAIL(AdversarialTrainer):
+    """A discriminator tells the expert's steps from the policy's, and its logit is the reward.
+
+    `discriminator_loss` is the paper's equation 16, with D the chance that a step is the expert's.
+
+    Args:
+        inputs: "auto" reads states and actions or, where no actions were recorded, transitions.
+    """
+
+    inputs: str = "auto"
+
+    def setup(self) -> None:
+        if self.inputs == "auto":
+            self.inputs = "transition" if self.demos.actions is None else "state_action"
+        super().setup()

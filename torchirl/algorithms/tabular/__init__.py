@@ -1,0 +1,1 @@
+"""Trainers that plan exactly in a tabular model, one to a file."""
