@@ -1,4 +1,4 @@
-"""Measures torchirl beside its peers, and prints Markdown tables."""
+"""Measures every figure in torchirl's docs, and prints Markdown tables."""
 
 import argparse
 import os
@@ -6,45 +6,54 @@ import platform
 import re
 import sys
 import time
-from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark.runner import Bench, MeasurementError
-from benchmark.sections import all_algorithms, cores, imitating, limits, mce, rl, rust, scale
+from benchmark.runner import Bench, run_section
+from benchmark.sections import SECTIONS, SPEED
 
-SECTIONS = {
-    **{algo: partial(imitating.report, algo=algo) for algo in ("gail", "airl", "bc")},
-    "rl": rl.report,
-    "mce": mce.report,
-    "rust": rust.report,
-    "scale": scale.report,
-    "cores": cores.report,
-    "all_algorithms": all_algorithms.report,
-    "limits": limits.report,
-}
+
+def positive(text):
+    if int(text) < 1:
+        raise ValueError
+    return int(text)
+
+
+def folder(text):
+    return Path(text).resolve()
+
+
+def names(text):
+    return text.split(",")
 
 
 def parse_options():
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-    add = parser.add_argument
-    add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; default: all")
-    add("--data", type=Path, required=True, help="holds imitation/pendulum.npz and rust_bus/")
-    add("--repeats", type=int, default=5, help="runs behind each median (default: 5)")
-    add("--threads", type=int, default=1, help="for both sides (default: 1)")
-    add("--cap", type=float, default=150, help="seconds allowed to reach a goal (default: 150)")
-    add("--max-states", type=int, default=10**6, help="the largest model (default: 1000000)")
+    add, data = parser.add_argument, os.environ.get("TORCHIRL_TEST_DATA")
+    add("sections", nargs="*", metavar="SECTION", help="default: those that measure speed")
+    add("--list", action="store_true", help="name the sections")
+    add("--data", type=folder, default=data, help="the test data (default: $TORCHIRL_TEST_DATA)")
+    add("--seeds", "--repeats", type=positive, help="default: as many as the docs used")
+    add("--quick", action="store_true", help="only see that it runs; the figures mean nothing")
+    add("--threads", type=positive, default=1, help="above 1, by the wall clock (default: 1)")
+    add = parser.add_argument_group("speed").add_argument
     add("--full", action="store_true", help="repeat the slow rows too, and train rl for longer")
+    add("--cap", type=positive, default=150, help="seconds to reach a goal (default: 150)")
+    add("--max-states", type=positive, default=10**6, help="the largest model (default: 1000000)")
+    add("--baseline", type=folder, help="for release: another checkout of torchirl")
+    add = parser.add_argument_group("control and mujoco").add_argument
+    add("--algos", type=names, help="such as gail,bc")
+    add("--tasks", type=names, help="such as hopper,ant")
+    add("--steps", type=positive, help="in place of the default budget")
+    add("--one-episode", action="store_true", help="learn from one episode of states alone")
+    add = parser.add_argument_group("figures").add_argument
+    add("--presets", type=names, help="such as roil_grid,rust")
+    add("--sweeps", type=folder, help="keep the runs here, so a second call runs only what is new")
     options = parser.parse_intermixed_args()
     for name in set(options.sections) - SECTIONS.keys():
-        parser.error(f"there is no section {name}; choose from {', '.join(SECTIONS)}")
-    if min(options.repeats, options.threads, options.cap, options.max_states) <= 0:
-        parser.error("--repeats, --threads, --cap and --max-states must be positive")
-    options.data = options.data.resolve()
-    for name in ("imitation/pendulum.npz", "rust_bus/decisions.csv"):
-        if not (options.data / name).is_file():
-            parser.error(f"{options.data} holds no {name}")
-    return options
+        parser.error(f"there is no section {name}; --list names them")
+    return vars(options)
 
 
 def processor():
@@ -54,23 +63,27 @@ def processor():
 
 
 def main():
-    settings = vars(parse_options())
-    names, threads, failed = settings.pop("sections") or SECTIONS, settings["threads"], []
+    options = parse_options()
+    if options.pop("list"):
+        print("\n".join(f"{name:<16}{summary}" for name, (_, summary) in SECTIONS.items()))
+        return
+    chosen, threads, failed = options.pop("sections") or SPEED, options["threads"], []
     print(
         f"# Benchmark\n\n{processor()}, {os.cpu_count()} cores, {threads} in use; Python "
-        f"{platform.python_version()}. Medians, in {'CPU' if threads == 1 else 'wall-clock'} "
-        "seconds. Memory is the peak of the whole process."
+        f"{platform.python_version()}. Times are medians, in "
+        f"{'CPU' if threads == 1 else 'wall-clock'} seconds. Memory is the whole process's peak."
     )
     with TemporaryDirectory() as scratch:
-        bench = Bench(scratch=Path(scratch), by_wall_clock=threads > 1, **settings)
-        for name in names:
+        bench = Bench(scratch=Path(scratch), by_wall_clock=threads > 1, **options)
+        for name in chosen:
             print(f"\n## {name}", flush=True)
             started = time.monotonic()
-            try:
-                SECTIONS[name](bench)
-            except MeasurementError as error:
+            # In a process of its own, so that its imports add to no later section's memory.
+            section = get_context("spawn").Process(target=run_section, args=(name, bench))
+            section.start()
+            section.join()
+            if section.exitcode:
                 failed.append(name)
-                print(error, file=sys.stderr)
             print(f"{name} took {time.monotonic() - started:.0f} s.", file=sys.stderr)
     if failed:
         sys.exit(f"These sections failed: {', '.join(failed)}.")

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import statistics
 
 
 def heading(note, *columns):
@@ -20,6 +21,11 @@ def text(value):
     if math.isinf(value):
         return "never"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def spread(values, form):
+    """The mean and the range."""
+    return f"{statistics.fmean(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
 def seconds(figures):

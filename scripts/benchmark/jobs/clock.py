@@ -1,6 +1,8 @@
-"""The seconds that every job reports."""
+"""The seconds and the memory that every job reports."""
 
 import os
+import resource
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -8,11 +10,16 @@ from contextlib import contextmanager
 
 _BY_WALL_CLOCK = os.environ["BENCH_CLOCK"] == "wall"
 _LAUNCHED = float(os.environ["BENCH_LAUNCHED"])
+_RSS_A_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
 
 def now():
     """Since launch."""
     return time.time() - _LAUNCHED if _BY_WALL_CLOCK else time.process_time()
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_A_MEGABYTE
 
 
 def timed(function, *arguments):

@@ -10,9 +10,6 @@ import torchirl as ti
 from benchmark.jobs.clock import timed
 from torchirl.tabular.krylov import Split, preconditioned
 
-# Of each side, in one of the discriminator's steps.
-_DISCRIMINATOR_ROWS = 128
-
 
 def machine(seed):
     """FLOP/s on large matrices and on those of a minibatch, and bytes a second."""
@@ -40,7 +37,8 @@ def gail(path, seed):
         for network in (result.policy, result.reward.network[0])
     )
     playing = result.env_steps * (2 * policy * (1 + 3 * ppo.epochs) + reward)
-    judging = result.iterations * trainer.updates * 4 * _DISCRIMINATOR_ROWS * 3 * reward
+    updates = result.iterations * trainer.default_schedule().updates
+    judging = updates * 4 * trainer.minibatch * 3 * reward
     return {"seconds": seconds, "work": playing + judging}
 
 

@@ -1,11 +1,10 @@
-"""Our methods on Pendulum."""
+"""Our sampled methods."""
 
 from dataclasses import asdict
 
 import torchirl as ti
 from benchmark.jobs.clock import timed
-from benchmark.jobs.pendulum import mean_return, race_to_expert
-from torchirl.envs.simulated.gym import GymEnv
+from benchmark.jobs.pendulum import STEPS, mean_return, race_to_expert
 
 # The gradient steps in one of BC's iterations.
 _BC_STEPS = 25
@@ -13,10 +12,12 @@ _BC_STEPS = 25
 
 def imitate(algo, path, on_gymnasium, seed, **rules):
     demos = ti.load_demos(path)
-    env = GymEnv("Pendulum-v1") if on_gymnasium else ti.pendulum().env
+    env = _pendulum(is_batched=not on_gymnasium)
+    # On a simulator that is not ours, the default learner would be another.
+    settings = {} if algo == "bc" else {"rl": "ppo"}
 
     def train(report):
-        trainer = getattr(ti, algo.upper())(env, demos, seed=seed)
+        trainer = getattr(ti, algo.upper())(env, demos, seed=seed, **settings)
 
         def on_step(metrics):
             steps = metrics.get("env_steps") or trainer.iterations * _BC_STEPS * trainer.minibatch
@@ -36,8 +37,25 @@ def learner_settings(learner, changes):
 def reinforce(learner, settings, random_steps, steps, is_batched, seed):
     def build():
         rl = getattr(ti, learner)(**settings | {"steps": random_steps + steps})
-        return ti.RL(ti.pendulum().env if is_batched else GymEnv("Pendulum-v1"), rl=rl, seed=seed)
+        return ti.RL(_pendulum(is_batched), rl=rl, seed=seed)
 
     build().step()
     seconds, result = timed(lambda: build().train())
     return {"seconds": seconds, "return": mean_return(result.policy.act)}
+
+
+def gail(env, episodes, ppo, gail, seed):
+    """Release 0.1.0 must be able to run this too."""
+    task = getattr(ti, env)()
+    demos = task.demonstrate(episodes=episodes, seed=seed)
+
+    def build():
+        return ti.GAIL(task.env, demos, rl=ti.PPO(**ppo), seed=seed, **gail)
+
+    build().step()
+    return {"seconds": timed(lambda: build().train())[0]}
+
+
+def _pendulum(is_batched):
+    """The bare id would give our batched twin."""
+    return ti.pendulum().env if is_batched else ti.as_env("Pendulum-v1", time_limit=STEPS)

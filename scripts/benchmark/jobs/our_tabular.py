@@ -1,4 +1,4 @@
-"""Our exact MCE fits."""
+"""Our exact fits."""
 
 import math
 from pathlib import Path
@@ -53,3 +53,14 @@ def rust(folder, discount, seed):
 
     first, second = (timed(fit, ti.load_model(*tables, discount=discount))[0] for _ in range(2))
     return {"first_fit": first, "second_fit": second}
+
+
+def roil(env, states, solver, seed):
+    if env == "random_mdp":
+        task = ti.random_mdp(states, expert_temperature=0, seed=seed)
+    else:
+        task = getattr(ti, env)(round(states**0.5), seed=seed)
+    demos = task.demonstrate(samples=1000, off_policy=True, seed=seed)
+    ti.ROIL(task.env, demos, solver=solver)  # Loads the modules and the compiled code.
+    seconds, result = timed(lambda: ti.ROIL(task.env, demos, solver=solver).train())
+    return {"seconds": seconds, "status": result.status, "gap": result.gap}

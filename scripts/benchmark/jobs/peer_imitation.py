@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from imitation.algorithms.adversarial.airl import AIRL
 from imitation.algorithms.adversarial.gail import GAIL
-from imitation.algorithms.deep.bc import BC
+from imitation.algorithms.bc import BC
 from imitation.data.types import Transitions
 from imitation.policies.base import NormalizeFeaturesExtractor
 from imitation.rewards.reward_nets import BasicRewardNet, BasicShapedRewardNet

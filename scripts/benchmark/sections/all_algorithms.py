@@ -36,14 +36,15 @@ LARGE = {
 LARGE_WITHOUT_DEMOS = Input("acrobot", {}, {})
 
 
-def report(bench):
+def all_algorithms(bench):
     columns = ("Seconds", "Fit", "Start-up", "MB", "Score", "Runs")
     heading(NOTE, "Algorithm", "Input", "Interface", *columns)
-    for path in sorted((ROOT / "conf/algo").glob("*.yaml")):
+    for path in bench.cases(sorted((ROOT / "conf/algo").glob("*.yaml"))):
         config = yaml.safe_load(path.read_text())
         defaults = {key: value for entry in config["defaults"] for key, value in entry.items()}
         env, has_demos = defaults["override /env"], defaults.get("override /demos") != "none"
-        for case in (Input(env, {}, {}), LARGE[env] if has_demos else LARGE_WITHOUT_DEMOS):
+        large = LARGE[env] if has_demos else LARGE_WITHOUT_DEMOS
+        for case in bench.cases([Input(env, {}, {}), large]):
             call = case._asdict() | {"target": config["algo"]["_target_"]}
             jobs = {
                 "command": {"overrides": [f"algo={path.stem}", *case.overrides()]},

@@ -1,5 +1,7 @@
 """GAIL, AIRL and BC beside imitation's."""
 
+from functools import partial
+
 from benchmark.tables import heading, ratio, row, seconds
 
 NOTE = """Training on `pendulum.npz` until the score is at least 0.95 at three evaluations running.
@@ -11,13 +13,13 @@ ADVERSARIAL_SPACINGS = {"documented": 16_384, "retuned": 2_048}
 CLONING_SPACINGS = {"documented": 6_400}
 
 
-def report(bench, algo):
+def _race(bench, algo):
     heading(
         NOTE, "Library", "Evaluated every", "Seconds", "Speed-up", "Steps", "Score", "MB", "Runs"
     )
     for tuning, spacing in (CLONING_SPACINGS if algo == "bc" else ADVERSARIAL_SPACINGS).items():
-        path = bench.data / "imitation/pendulum.npz"
-        work = {"algo": algo, "path": path, "spacing": spacing, "cap": bench.cap}
+        work = {"algo": algo, "path": bench.file("imitation/pendulum.npz"), "spacing": spacing}
+        work["cap"] = 0 if bench.quick else bench.cap
         peer = bench.medians("peer_imitation.imitate", peer="imitation", tuning=tuning, **work)
         _show(f"imitation, {tuning}", spacing, peer, None)
         # Our own Pendulum is batched. The second row takes that advantage away.
@@ -30,3 +32,6 @@ def report(bench, algo):
 def _show(name, spacing, figures, speed_up):
     rest = (figures[key] for key in ("steps", "quality", "megabytes", "runs"))
     row(name, spacing, seconds(figures), speed_up, *rest)
+
+
+gail, airl, bc = (partial(_race, algo=algo) for algo in ("gail", "airl", "bc"))

@@ -16,10 +16,10 @@ NOTE = """Networks against the float32 matrix-multiply rate, and the planner's s
     A model that fits in the cache can pass 100%."""
 
 
-def report(bench):
+def limits(bench):
     heading(NOTE, "Work", "Seconds", "Rate", "Limit", "Unit", "Share", "Runs")
     machine = bench.medians("limits.machine", allowance=ALLOWANCE)
-    path = bench.data / "imitation/pendulum.npz"
+    path = bench.file("imitation/pendulum.npz")
     gail = bench.medians("limits.gail", allowance=ALLOWANCE, path=path)
     for size, limit in (("large", "large matrices"), ("small", "a minibatch's matrices")):
         name = f"GAIL on Pendulum, against {limit}"
@@ -27,7 +27,7 @@ def report(bench):
     sac = bench.medians("limits.sac", allowance=ALLOWANCE, settings=SB3_SAC)
     name = "SAC with 256 × 256 networks, against large matrices"
     _show(name, sac["work"], sac["seconds"], machine["large"], "GFLOP/s", sac["runs"])
-    states = min(STATES, bench.max_states)
+    states = 10_000 if bench.quick else min(STATES, bench.max_states)
     for env, size in (("two_danger", isqrt(states)), ("random_mdp", states)):
         run = bench.medians("limits.sweeps", allowance=ALLOWANCE, env=env, size=size)
         for key, sweep in SWEEPS.items():

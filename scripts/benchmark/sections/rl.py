@@ -21,10 +21,10 @@ CASES = [
 ]
 
 
-def report(bench):
+def rl(bench):
     pairs = [f"{side} {name}" for name in ("seconds", "return", "MB") for side in ("SB3", "Our")]
     heading(NOTE, "Learner", "Defaults", "Simulator", "Steps", "Speed-up", *pairs, "Runs")
-    for learner, whose, changes, short, long, simulators in CASES:
+    for learner, whose, changes, short, long, simulators in bench.cases(CASES):
         shared = bench.job("our_sampled.learner_settings", learner=learner, changes=changes)
         work = {key: shared[key] for key in ("settings", "random_steps")}
         work |= {"learner": learner, "steps": long if bench.full else short}

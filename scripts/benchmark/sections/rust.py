@@ -1,7 +1,5 @@
 """Rust's bus data, beside econirl."""
 
-import sys
-
 from benchmark.tables import heading, row
 
 DISCOUNT, ALLOWANCE = 0.9999, 90
@@ -12,14 +10,13 @@ NOTE = f"""Rust's group 4 at β = {DISCOUNT}, with standard errors. The first fi
 TIMINGS = {"command": "Whole command", "first_fit": "First fit", "second_fit": "Second fit"}
 
 
-def report(bench):
-    folder = bench.data / "rust_bus"
+def rust(bench):
+    folder = bench.file("rust_bus")
     work = {"folder": folder, "discount": DISCOUNT}
     command = ["algo=mce", "reward=linear", "env=tables", f"env.discount={DISCOUNT}"]
     command += [f"env.{name}='{folder / name}.csv'" for name in ("transitions", "features")]
     command += ["demos=file", f"demos.path='{folder}/decisions.csv'", "demos.columns.episode=bus"]
-    command += ["hydra.run.dir=run"]
-    whole = bench.repeat(lambda _: bench.process(sys.executable, "torchirl.train", *command))
+    whole = bench.repeat(lambda _: bench.command(*command))
     ours = bench.medians("our_tabular.rust", **work) | whole | {"command": whole["whole"]}
     peer = bench.medians("peer_econirl.rust", peer="econirl", allowance=ALLOWANCE, **work)
 

@@ -19,22 +19,12 @@ CASES = [
 REST = ("building", "scoring", "writing")
 
 
-def report(bench):
-    columns = [
-        "Fit",
-        "Growth",
-        "Rest",
-        *map(str.title, REST),
-        "Picture",
-        "Start-up",
-        "MB",
-        "Score",
-        "Status",
-    ]
-    heading(NOTE, "Command", "States", *columns, "Runs")
-    for command, sizes in CASES:
+def scale(bench):
+    times = ["Fit", "Growth", "Rest", *map(str.title, REST), "Picture", "Start-up"]
+    heading(NOTE, "Command", "States", *times, "MB", "Score", "Status", "Runs")
+    for command, sizes in bench.cases(CASES):
         before = None
-        for states, size in sizes.items():
+        for states, size in bench.cases(sizes.items()):
             if states > bench.max_states:
                 break
             overrides = [*command.split(), f"env.size={size}"]
@@ -45,3 +35,15 @@ def report(bench):
                 run[key] for key in ("picture", "start_up", "megabytes", "score", "status", "runs")
             )
             row(f"`{command}`", states, run["fit"], growth, sum(rest), *rest, *others)
+
+
+def roil(bench):
+    note = "`roil` on 1,000 off-policy samples, from the constructor to the result."
+    heading(note, "Task", "States", "Solver", "Seconds", "MB", "Status", "Gap", "Runs")
+    cases = [("color_grid", 2500, solver) for solver in ("columns", "direct")]
+    cases += [(env, 10**x, "columns") for env in ("driving", "random_mdp") for x in (4, 5, 6)]
+    for env, states, solver in bench.cases(x for x in cases if x[1] <= bench.max_states):
+        work = {"env": env, "states": states, "solver": solver}
+        run = bench.medians("our_tabular.roil", allowance=ALLOWANCE, **work)
+        rest = (run[key] for key in ("seconds", "megabytes", "status", "gap", "runs"))
+        row(f"`{env}`", states, solver, *rest)
