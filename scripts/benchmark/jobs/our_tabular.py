@@ -61,6 +61,7 @@ def roil(env, states, solver, seed):
     else:
         task = getattr(ti, env)(round(states**0.5), seed=seed)
     demos = task.demonstrate(samples=1000, off_policy=True, seed=seed)
-    ti.ROIL(task.env, demos, solver=solver)  # Loads the modules and the compiled code.
+    # This loads the modules and the compiled code.
+    ti.ROIL(task.env, demos, solver=solver, max_iterations=1).train()
     seconds, result = timed(lambda: ti.ROIL(task.env, demos, solver=solver).train())
     return {"seconds": seconds, "status": result.status, "gap": result.gap}
