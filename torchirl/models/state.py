@@ -78,7 +78,7 @@ def restore(part: Any, state: Any) -> Any:
     match part:
         case Tensor():
             part.detach().copy_(torch.tensor(state))
-        case dict():
+        case dict() if state is not None:
             part.update({name: restore(part.get(name), state[name]) for name in state})
         case np.random.Generator():
             part.bit_generator.state = state

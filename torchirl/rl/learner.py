@@ -30,6 +30,7 @@ class Anchor(NamedTuple):
 
     steps: Batch
     has_outcome: Array
+    has_actions: bool
     #: Whether the policy is new, and so should begin as their clone.
     clone_first: bool
 

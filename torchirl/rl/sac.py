@@ -18,6 +18,7 @@ from torchirl.models.policy import NeuralPolicy
 from torchirl.models.state import Weights
 from torchirl.rl.batch import Batch, RewardFunction, Rollout
 from torchirl.rl.critics import TwinCritics
+from torchirl.rl.inverse_dynamics import InverseDynamics
 from torchirl.rl.learner import Learner, LearnerSettings, Role
 from torchirl.rl.replay import Replay
 
@@ -142,7 +143,10 @@ class SACLearner(Learner):
         first = settings.temperature if role.temperature is None else role.temperature
         self._temperature = torch.tensor(settings.reward_scale * first, device=device)
         self._target_entropy = settings.entropy_scale * policy.head.target_entropy
-        self._n_shown = round(settings.expert_share * settings.minibatch) if role.anchor else 0
+        anchor, self._inverse_dynamics = role.anchor, None
+        self._n_shown = round(settings.expert_share * settings.minibatch) if anchor else 0
+        if anchor and self._n_shown and not anchor.has_actions:
+            self._inverse_dynamics = InverseDynamics(policy, anchor.steps, rng)
         self._count = {"updates": 0}
 
     @property
@@ -152,10 +156,15 @@ class SACLearner(Learner):
     def update(self, rollout: Rollout, reward_fn: RewardFunction, progress: float) -> Metrics:
         settings, anchor = self._settings, self.role.anchor
         self.replay.add(rollout.flat())
-        if anchor and anchor.clone_first and self._count["updates"] == 0:
+        if anchor and anchor.has_actions and anchor.clone_first and self._count["updates"] == 0:
             self._clone(anchor.steps)
         rate = settings.learning_rate * min(1.0, 2 * (1 - progress))
         logged: dict[str, Tensor] = {}
+        if self._inverse_dynamics:
+            updates = math.ceil(settings.updates / 2)
+            logged["inverse_dynamics_loss"] = self._inverse_dynamics.update(
+                self.replay.steps, updates
+            )
         for batch in self._minibatches(reward_fn):
             logged["value_loss"] = loss = self.critic_loss(batch)
             self._critic_optimiser.zero_grad()
@@ -216,6 +225,7 @@ class SACLearner(Learner):
             "targets": self._targets,
             "temperature": self._temperature,
             "count": self._count,
+            "inverse_dynamics": self._inverse_dynamics,
             "replay": self.replay,
             "rng": self.rng,
         }
@@ -263,4 +273,7 @@ class SACLearner(Learner):
             optimiser.step(_CLONING_RATE)
 
     def _samples_of(self, steps: Batch) -> Tensor:
+        """The expert's actions: as recorded, or else inferred."""
+        if self._inverse_dynamics:
+            return self._inverse_dynamics.samples(steps)
         return self.policy.head.to_samples(self.policy.encoder.tensors(steps.actions))

@@ -7,6 +7,7 @@ from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.env import Env
 from torchirl.envs.conform import conform
 from torchirl.rl.batch import Batch
+from torchirl.rl.episodes import RandomPolicy
 
 
 class ExpertBatches:
@@ -27,7 +28,9 @@ class ExpertBatches:
         ended, is_known = _endings(demos, env)
         terminated = np.zeros(len(demos), dtype=bool)
         terminated[demos.last_steps] = ended & is_known
-        actions = np.zeros_like(terminated) if demos.actions is None else demos.actions
+        actions = demos.actions
+        if actions is None:
+            actions = RandomPolicy(env.action_space).act(demos.observations)
         self.steps = Batch(demos.observations, actions, demos.next_observations, terminated)
         self.has_outcome = demos.has_next | terminated
         self.has_outcome[demos.last_steps] &= is_known | ~ended

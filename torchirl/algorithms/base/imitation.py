@@ -136,11 +136,13 @@ class ImitationTrainer(OnlineTrainer):
         self._memory: Tree = {"recent": None, "snapshots": [], "feature_gap": None}
 
     def role(self) -> Role:
-        anchor = Anchor(self.expert.steps, self.expert.has_outcome, clone_first=self.start is None)
-        temperature = None if self.is_anchored else self.reward_model.temperature
-        return Role(
-            self.discount, temperature, anchor=None if self.demos.actions is None else anchor
+        expert, has_actions = self.expert, self.demos.actions is not None
+        usable = slice(None) if has_actions else expert.demos.has_next
+        anchor = Anchor(
+            expert.steps[usable], expert.has_outcome[usable], has_actions, self.start is None
         )
+        temperature = None if self.is_anchored else self.reward_model.temperature
+        return Role(self.discount, temperature, anchor=anchor if len(anchor.steps) else None)
 
     def update_reward(self, rollout: Rollout, progress: float) -> Metrics:
         memory, length = self._memory, max(len(rollout), _WINDOW // rollout.terminated.shape[1])

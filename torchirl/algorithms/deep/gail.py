@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from torchirl.algorithms.base.adversarial import AdversarialTrainer
+from torchirl.models.reward import NeuralReward
+from torchirl.rl.batch import Batch
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -17,7 +19,7 @@ class GAIL(AdversarialTrainer):
 
     inputs: str = "auto"
 
-    def setup(self) -> None:
+    def make_reward(self, probe: Batch) -> NeuralReward:
         if self.inputs == "auto":
             self.inputs = "transition" if self.demos.actions is None else "state_action"
-        super().setup()
+        return super().make_reward(probe)
