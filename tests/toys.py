@@ -101,3 +101,32 @@ class Scaled(gymnasium.Env):
     def demonstrations(self):
         shown = np.random.default_rng(0).uniform(-1, 1, (10, 50, 1))
         return ti.Demonstrations.from_episodes(self.offset + shown, 0.9 * self.gain * shown)
+
+
+class Ledge(gymnasium.Env):
+    """Walk along a line. A goal on the right ends the episode, as does a nearer fall on the left."""
+
+    observation_space = spaces.Box(-2, 2, (1,))
+
+    def __init__(self, discrete=False):
+        self.action_space = spaces.Discrete(2) if discrete else spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps, self.place = 0, self.np_random.uniform(-0.1, 0.1)
+        return np.float32([self.place]), {}
+
+    def step(self, action):
+        push = action[0] if self.action_space.shape else 2 * action - 1
+        self.steps, self.place = self.steps + 1, self.place + 0.1 * push
+        has_ended = not -0.3 < self.place < 1
+        return np.float32([self.place]), float(self.place >= 1), has_ended, self.steps == 30, {}
+
+    def act(self, observations, rng=None):
+        """The expert."""
+        return np.ones((len(observations), *self.action_space.shape), self.action_space.dtype)
+
+
+def short_anchored(batches=3, **settings):
+    usual = {"updates": 8, "hidden": [32, 32], "minibatch": 64, "cloning_steps": 50, "warm_up": 8}
+    return ti.AnchoredSAC(steps=1024 + 128 * batches, **usual | settings)

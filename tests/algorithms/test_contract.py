@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import torchirl as ti
-from tests.toys import short_ppo, short_sac
+from tests.toys import short_anchored, short_ppo, short_sac
 from torchirl.experiment.archive import load_tree, save_tree
 from torchirl.experiment.saved import save_result
 
@@ -20,6 +20,8 @@ def problem(name):
         "large": (lambda: ti.random_mdp(1500), {"episodes": 50}),
         "colours": (lambda: ti.color_grid(8), {"samples": 30}),
         "pendulum": (ti.pendulum, {"episodes": 2}),
+        "square": (ti.gaussian_grid, {"episodes": 2, "actions": False}),
+        "acrobot": (ti.acrobot, {"episodes": 2}),
         "cartpole": (ti.cartpole, {"episodes": 2}),
     }[name]
     task = make()
@@ -60,6 +62,9 @@ TRAINERS = [
     ),
     on("cartpole", ti.RobustREIRL, rl=short_ppo()),
     on("pendulum", ti.MCE, rl=short_sac()),
+    *(on("pendulum", each, rl=short_anchored()) for each in (ti.AIRL, ti.REIRL, ti.MCE, ti.RL)),
+    on("square", ti.GAIL, rl=short_anchored(), inputs="state"),
+    on("acrobot", ti.GAIL, rl=short_ppo()),
 ]
 
 
@@ -109,7 +114,7 @@ def test_a_trainer_stopped_saved_and_resumed_equals_an_unbroken_one(build, name,
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("trainer", [ti.GAIL, ti.AIRL, ti.REIRL, ti.RobustMCE])
-@pytest.mark.parametrize("learner", [short_ppo, short_sac])
+@pytest.mark.parametrize("learner", [short_ppo, short_sac, short_anchored])
 @pytest.mark.parametrize("name", ["pendulum", "cartpole"])
 def test_training_on_cuda_delivers_a_policy_for_the_cpu(trainer, learner, name):
     task, demos = problem(name)

@@ -15,6 +15,7 @@ from torchirl.experiment.folder import RunFolder
 from torchirl.experiment.inputs import check_unchanged, data_checksums
 from torchirl.experiment.judging import judge
 from torchirl.experiment.logbook import Logbook
+from torchirl.experiment.monitor import Monitor
 from torchirl.experiment.record import make_record, score_fields
 from torchirl.experiment.reports.jobs import clear_failure
 from torchirl.experiment.reports.settings import flat_settings
@@ -46,7 +47,8 @@ def run(config: Tree, folder: RunFolder, trust: bool = False, stored: Tree | Non
             logbook.add_settings(flat_settings(config))
             available = env.available if isinstance(env, TabularMDP) else None
             try:
-                _train(trainer, folder, logbook, checksums, interval, stop)
+                monitor = Monitor(setting, trainer, config["seed"])
+                _train(trainer, folder, logbook, monitor, checksums, interval, stop)
             except TrainingError as error:
                 # A trainer that fails has gone back to its last good state.
                 save_result(folder.path, trainer.result(), available)
@@ -98,6 +100,7 @@ def _train(
     trainer: Trainer,
     folder: RunFolder,
     logbook: Logbook,
+    monitor: Monitor,
     checksums: Tree,
     interval: float,
     stop: StopRequests,
@@ -116,6 +119,8 @@ def _train(
         except TrainingError:
             save()
             raise
+        if scores := monitor.scores():
+            logbook.add_scalars("evaluation", scores)
         if time.monotonic() >= due:
             due = save()
     save()
