@@ -43,6 +43,8 @@ _MODULES = {
         "pendulum",
     ],
     "envs.simulated.mujoco": ["half_cheetah", "hopper"],
+    "envs.simulated.task": ["SimulatedTask"],
+    "envs.task": ["Scores"],
     "algorithms.tabular.mce": ["MCE", "RobustMCE"],
     "algorithms.tabular.nbc": ["NBC"],
     "algorithms.tabular.roil": ["ROIL"],

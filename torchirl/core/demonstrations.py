@@ -115,10 +115,12 @@ class Demonstrations:
 
     @property
     def n_episodes(self) -> int:
+        """E, the number of episodes."""
         return len(self.bounds) - 1
 
     @property
     def lengths(self) -> Array:
+        """(E,) the steps of each episode."""
         return np.diff(self.bounds)
 
     @property
@@ -165,6 +167,7 @@ class Demonstrations:
         )
 
     def first(self, episodes: int) -> Self:
+        """The first so many episodes."""
         count = checks.integer(
             f"The episodes to take from {self.source}", episodes, 1, self.n_episodes
         )

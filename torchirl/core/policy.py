@@ -22,13 +22,14 @@ class Reward(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class TabularPolicy:
-    """`probabilities` is (S, A), with zeros for unavailable actions. `act` speaks in labels."""
+    """A policy as a table. `probabilities` is (S, A), with zeros for unavailable actions."""
 
     probabilities: Array
     states: Labels
     actions: Labels
 
     def act(self, observations: Any, rng: np.random.Generator | None = None) -> Array:
+        """Action labels for a batch of state labels: drawn with `rng`, or else the likeliest."""
         positions = self.states.index(np.ravel(observations))
         rows = self.probabilities[positions]
         for terminal in positions[~rows.any(axis=1)]:
@@ -45,7 +46,7 @@ class TabularPolicy:
 
 @dataclass(frozen=True, eq=False)
 class TabularReward:
-    """`values` is (S,) or (S, A).
+    """A reward as a table, called as `reward(states, actions)`. `values` is (S,) or (S, A).
 
     `parameters` holds the fitted weights or network, and `features` names the columns that they
     apply to; it is None for a reward that belongs to the states themselves. `discount` and

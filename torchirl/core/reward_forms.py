@@ -10,7 +10,7 @@ from torchirl.core.errors import InputError
 
 @dataclass(frozen=True)
 class Linear:
-    """One weight for each feature.
+    """The form of a reward that has one weight for each feature.
 
     A tabular model brings its own. On a simulator, `features` is a function from raw observations
     to (N, K), or its dotted name; by default, generic features serve.
@@ -21,7 +21,7 @@ class Linear:
 
 @dataclass(frozen=True)
 class MLP:
-    """A network with these hidden widths; by default, those that suit the algorithm.
+    """The form of a neural reward. `hidden` gives the widths, which default to the algorithm's.
 
     `network` is the user's own `network(inputs, outputs)` in their place, or its dotted name.
     """

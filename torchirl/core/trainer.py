@@ -14,6 +14,12 @@ Metrics = dict[str, float]
 
 
 class Status(StrEnum):
+    """Where training stands.
+
+    It is "running", "optimal", "converged", "budget_spent", "stalled" (no more progress, though
+    not at a minimum) or "interrupted".
+    """
+
     RUNNING = "running"
     OPTIMAL = "optimal"
     CONVERGED = "converged"
@@ -27,8 +33,16 @@ class Status(StrEnum):
 class Result:
     """The outcome of training. A diagnostic is None where it does not apply.
 
-    `warnings` says in words what limits the result, and `details` holds the figures that are
-    particular to one algorithm.
+    Attributes:
+        policy, reward: What was learned. Not every method recovers a reward.
+        status, iterations, seconds, env_steps: How training ended, and what it took.
+        discount, alpha: Those that were used.
+        feature_gap: The largest difference between the policy's mean features and the expert's.
+        log_likelihood: Of the demonstrated actions.
+        weights, std_errors: Of a linear reward, by the name of the feature.
+        objective, gap: An optimisation's value, and the certified distance to its optimum.
+        details: The figures that are particular to one algorithm.
+        warnings: What limits the result, in words.
     """
 
     policy: Policy = field(repr=False)
@@ -50,7 +64,9 @@ class Result:
 
 
 class Trainer(ABC):
-    """Subclasses write the four abstract methods, and set `status` when they are done.
+    """The base of every algorithm.
+
+    Subclasses write the four abstract methods, and set `status` when they are done.
 
     Attributes:
         status: "running", until it is done.
@@ -98,6 +114,7 @@ class Trainer(ABC):
         return {**progress, "seconds": self.seconds, "trainer": self.save_state()}
 
     def load_state_dict(self, state: Tree) -> None:
+        """Go on from a snapshot that `state_dict` took."""
         self.status = Status(state["status"])
         self.iterations = state["iterations"]
         self.seconds = state["seconds"]

@@ -18,7 +18,9 @@ from torchirl.models.policy import NeuralPolicy
 
 
 def export_policy(policy: Policy, path: str | os.PathLike[str], env: Any = None) -> None:
-    """`torch.export.load(path).module()` then maps raw observations to the policy's mode.
+    """Write a policy as a program that runs without torchirl.
+
+    `torch.export.load(path).module()` then maps raw observations to the policy's mode.
 
     A torch module of your own class is exported by its `forward`, and needs `env`, which tells
     what the observations are.

@@ -18,8 +18,9 @@ _LEAST_CHANCE = 1e-12
 def choice_scores(
     env: Any, policy: Policy, demos: Demonstrations, trained_on: Demonstrations | None = None
 ) -> dict[str, float]:
-    """The log-likelihood a step and the accuracy on `demos`; for continuous actions, the RMS error.
+    """How well a policy predicts the actions in `demos`. It needs no true reward.
 
+    It gives the log-likelihood a step and the accuracy; for continuous actions, the RMS error.
     The baseline ignores the state, and acts as often each way as `trained_on` (or `demos`) does.
     """
     if demos.actions is None:

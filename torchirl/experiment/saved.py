@@ -36,7 +36,8 @@ class Savable(Protocol):
         """Arrays, tensors, numbers and text, in lists and dictionaries."""
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> Self: ...
+    def from_tree(cls, tree: Tree) -> Self:
+        """Build it again from what `to_tree` gave."""
 
 
 def load_policy(run: str | os.PathLike[str], *, trust: bool = False) -> Policy:

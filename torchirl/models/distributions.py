@@ -23,7 +23,10 @@ _LOOSE = 50
 
 
 class ActionDistribution(nn.Module, ABC):
-    """A policy's last part. Subclass it, or `Continuous`, and pass the class as `distribution`.
+    """Turns a network's outputs into a distribution over actions.
+
+    Subclass it, or `Continuous`, and pass the class as `distribution`. A *sample* is in the
+    distribution's own terms, such as a Gaussian's before it is squashed into the bounds.
 
     It is built as `distribution(action_space)`, and may have parameters of its own.
 
@@ -47,13 +50,15 @@ class ActionDistribution(nn.Module, ABC):
 
     @abstractmethod
     def log_prob(self, outputs: Tensor, samples: Tensor) -> Tensor:
-        """(N,) of the samples."""
+        """(N,) the log-probabilities of the samples."""
 
     @abstractmethod
-    def to_actions(self, samples: Tensor) -> Tensor: ...
+    def to_actions(self, samples: Tensor) -> Tensor:
+        """Samples as actions, in the environment's units."""
 
     @abstractmethod
-    def to_samples(self, actions: Tensor) -> Tensor: ...
+    def to_samples(self, actions: Tensor) -> Tensor:
+        """Undo `to_actions`."""
 
     @abstractmethod
     def code(self, samples: Tensor) -> Tensor:
@@ -80,7 +85,10 @@ class ActionDistribution(nn.Module, ABC):
 
 
 class Continuous(ActionDistribution):
-    """For a Box. A sample has `size` numbers of about unit scale, squashed into the bounds."""
+    """The base of distributions over a Box. Subclasses write `sample`, `mode` and `log_prob`.
+
+    A sample has `size` numbers of about unit scale, which are squashed into the bounds.
+    """
 
     low: Tensor
     high: Tensor
@@ -129,7 +137,10 @@ class Continuous(ActionDistribution):
 
 
 class Gaussian(Continuous):
-    """The outputs are the mean. Each dimension has one learned spread, for all states."""
+    """The default for continuous actions.
+
+    The outputs are the mean. Each dimension has one learned spread, for all states.
+    """
 
     def __init__(self, space: Box) -> None:
         super().__init__(space)
@@ -156,7 +167,10 @@ class Gaussian(Continuous):
 
 
 class Categorical(ActionDistribution):
-    """One or more independent choices. Their logits are padded to the longest."""
+    """The default for discrete actions.
+
+    One or more independent choices. Their logits are padded to the longest.
+    """
 
     barrier: Tensor
     start: Tensor

@@ -27,7 +27,10 @@ class Image(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """Standardises numbers, scales pixels, and makes choices one-hot."""
+    """Turns raw observations into rows of `width` numbers, for a network to read.
+
+    It standardises numbers, scales pixels, and makes choices one-hot.
+    """
 
     shift: Tensor
     gain: Tensor

@@ -33,7 +33,9 @@ def using_kernel(is_allowed: bool = True) -> Iterator[None]:
 
 
 class Perceptron(nn.Module):
-    """Layers from `widths[0]` inputs to `widths[-1]` outputs. Weights come from `rng` alone.
+    """A feed-forward network from `widths[0]` inputs to `widths[-1]` outputs.
+
+    Its first weights come from `rng` alone.
 
     On a few inputs the usual start is almost linear, and slow to grow bends. With `sharp`, the
     first layer starts with its bends spread over the range of standardised inputs.

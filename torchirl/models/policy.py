@@ -19,7 +19,7 @@ from torchirl.models.state import restore, state_of
 
 
 class NeuralPolicy(nn.Module):
-    """Raw observations in, actions in the environment's units out.
+    """A policy as a torch module, from raw observations to actions in the environment's units.
 
     It is an `encoder`, a `network`, and a `head` that makes a distribution of the outputs.
 

@@ -24,9 +24,10 @@ _MOST_FOR_PLACE = 5.0
 
 
 class NeuralReward(nn.Module):
-    """`reward(observations, actions, next_observations)`; it reads those that `inputs` names.
+    """A reward as a torch module, called as `reward(observations, actions, next_observations)`.
 
-    Given tensors it returns a differentiable tensor, and given arrays an array.
+    It reads only those that `inputs` names. Given tensors it returns a differentiable tensor, and
+    given arrays an array.
 
     Attributes:
         inputs: One of "state", "state_action" and "transition".

@@ -59,7 +59,10 @@ class Plan:
 
 
 class Planner:
-    """Solves one model for any number of rewards. Rewards are (S, A); `plan` takes (S,) too."""
+    """Finds optimal and soft-optimal policies in one model, for any number of rewards.
+
+    Rewards are (S, A); `plan` takes (S,) too, and returns `policy` (S, A), `value` (S,) and `q`.
+    """
 
     def __init__(self, mdp: TabularMDP) -> None:
         self.mdp = mdp

@@ -118,7 +118,6 @@ def test_a_gym_task_is_scored_with_the_test_kwargs():
 @pytest.mark.parametrize(
     ("build", "settings", "message"),
     [
-        (pendulum, {"weight": 2}, "no weight. It has mass, length"),
         (pendulum, {"test": {"mass": -1}}, "In the test dynamics, mass"),
         (pendulum, {"test_episodes": 1}, "test_episodes"),
         (gym_task, {}, "env.id="),
@@ -138,7 +137,6 @@ def test_configs_list_every_parameter_with_its_default(name):
     defaults = asdict(task.env)
     follow = dict.fromkeys(defaults.keys() - {"time_limit"})
     assert OmegaConf.load(CONF / f"{name}.yaml") == defaults | {
-        "defaults": [{"override /rl@_global_.rl": "ppo"}],
         "_target_": f"{builders.__name__}.{name}",
         "test_episodes": task.test_episodes,
         "expert": follow,

@@ -34,7 +34,7 @@ class EnvAdapter:
         self.mdp = self.env.mdp if isinstance(self.env, SteppedModel) else None
 
     def new_policy(self, hidden: Any, rng: np.random.Generator, **form: Any) -> NeuralPolicy:
-        """`form` takes the further arguments of `NeuralPolicy`."""
+        """An untrained policy for these spaces. `form` takes `NeuralPolicy`'s other arguments."""
         available = None if self.mdp is None else self.mdp.available | self.mdp.terminal[:, None]
         spaces = self.env.observation_space, self.env.action_space
         return NeuralPolicy(*spaces, hidden, rng, available=available, **form).to(self.device)
@@ -54,6 +54,7 @@ class EnvAdapter:
         return policy
 
     def check_spaces(self, what: str, observations: Space, actions: Space) -> None:
+        """Refuse a policy or reward, called `what`, that was made for other spaces."""
         own = self.env.observation_space, self.env.action_space
         if not all(map(same_layout, (observations, actions), own)):
             raise InputError(

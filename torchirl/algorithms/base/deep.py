@@ -12,7 +12,9 @@ from torchirl.models.state import restore, state_of
 
 @dataclass(eq=False, repr=False)
 class DeepTrainer(Trainer):
-    """A dataclass of settings. Subclasses write `setup`, `advance`, `outcome` and `parts`.
+    """The base of every trainer of networks. It is a dataclass, whose fields are the settings.
+
+    Subclasses write `setup`, `advance`, `outcome` and `parts`.
 
     Args:
         env: A simulator, as `as_env` takes it, or a tabular model.

@@ -18,8 +18,9 @@ from torchirl.rl.batch import Batch
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AIRL(AdversarialTrainer):
-    """Learns a reward g beside a potential h, which takes up what is particular to the dynamics.
+    """Adversarial inverse RL: a policy, and a reward that can transfer to other dynamics.
 
+    It learns a reward g beside a potential h, which takes up what is particular to the dynamics.
     The player earns g and an entropy bonus: the logit, less shaping that changes no policy.
 
     Args:

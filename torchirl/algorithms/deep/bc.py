@@ -33,8 +33,9 @@ _LEAST_GAIN = 1e-3
 
 @dataclass(eq=False, repr=False)
 class BC(DeepTrainer):
-    """Delivers the policy that did best on a fifth of the episodes, which it never trains on.
+    """Behavioural cloning: fits a policy to the demonstrated actions, and takes no steps.
 
+    It delivers the policy that did best on a fifth of the episodes, which it never trains on.
     Of `env`, only the observation and action spaces are used.
 
     Args:

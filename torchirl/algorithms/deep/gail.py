@@ -9,8 +9,9 @@ from torchirl.rl.batch import Batch
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GAIL(AdversarialTrainer):
-    """A discriminator tells the expert's steps from the policy's, and its logit is the reward.
+    """Generative adversarial imitation learning: a policy, from demonstrations and a simulator.
 
+    A discriminator tells the expert's steps from the policy's, and its logit is the reward.
     `discriminator_loss` is the paper's equation 16, with D the chance that a step is the expert's.
 
     Args:

@@ -34,7 +34,7 @@ _MOST_EXPERT_STEPS, _MOST_PLAYED_STEPS = 50_000, 2048
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class REIRL(ImitationTrainer):
-    """Learns a reward that is linear in features, from states alone if need be.
+    """Relative-entropy IRL: a reward that is linear in features, from states alone if need be.
 
     Args:
         features: A function from raw observations to (N, K), or its dotted name. Unless
@@ -118,6 +118,6 @@ class REIRL(ImitationTrainer):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RobustREIRL(REIRL):
-    """`REIRL` with an opponent."""
+    """`REIRL` against an opponent, for an expert who acted under other dynamics."""
 
     alpha: float = ROBUST_ALPHA

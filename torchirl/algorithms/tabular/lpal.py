@@ -11,7 +11,10 @@ from torchirl.tabular.lp.policy_set import PolicySet
 
 @dataclass(eq=False, repr=False)
 class LPAL(LPTrainer):
-    """Minimises ‖Φᵀ(û − u)‖∞ over all occupancies. It needs on-policy demonstrations."""
+    """Apprenticeship learning by a linear program: a policy that matches the expert's features.
+
+    It minimises ‖Φᵀ(û − u)‖∞ over all occupancies u, and needs on-policy demonstrations.
+    """
 
     def _prepare(self) -> Oracle:
         self._expert_features = self._model.features.expectation(self._evidence.occupancy)

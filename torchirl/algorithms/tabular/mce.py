@@ -18,7 +18,7 @@ _SAMPLED_ONLY = {"start", "inputs", "updates", "minibatch", "penalty"}
 
 @dataclass(eq=False, repr=False)
 class MCE(MCESettings, Dispatcher):
-    """Fits a reward under which a soft-optimal policy behaves as the expert did.
+    """Maximum causal entropy IRL: the reward under which a soft-optimal policy acts as the expert.
 
     It plans exactly in a tabular model, and samples in a simulator.
     """
@@ -51,7 +51,10 @@ class MCE(MCESettings, Dispatcher):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RobustMCE(MCE):
-    """`MCE` as Viano et al. use it: a neural reward, occupancy matching and an opponent."""
+    """`MCE` against an opponent, for an expert who acted under other dynamics.
+
+    As in Viano et al., it defaults to a neural reward and to occupancy matching.
+    """
 
     reward: Any = "mlp"
     alpha: float | str = "auto"

@@ -12,7 +12,7 @@ from torchirl.tabular.lp.evidence import Evidence
 
 @dataclass(eq=False, repr=False)
 class NBC(Trainer):
-    """Acts as the demonstrations did in the states that they visit, and at random elsewhere."""
+    """Naive cloning: acts as demonstrated in the states that were visited, elsewhere at random."""
 
     env: TabularMDP
     demos: Demonstrations | Occupancy

@@ -12,7 +12,9 @@ from torchirl.tabular.lp.oracle import Oracle
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ROIL(LPTrainer):
-    """Minimises the worst regret over all consistent experts, and all rewards with ‖w‖₁ ≤ 1.
+    """Robust offline imitation learning: the policy with the least worst-case regret.
+
+    The worst case is over all experts who fit the demonstrations, and all rewards with ‖w‖₁ ≤ 1.
 
     Args:
         eta: For on-policy data. Keeps only the experts whose features are within `eta` times the

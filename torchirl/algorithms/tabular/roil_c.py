@@ -17,7 +17,7 @@ _POOR_FIT = 0.1
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ROILC(PrunedROIL):
-    """Keeps the rewards under which following the demonstrated actions costs least.
+    """ROIL over the rewards under which following the demonstrated actions costs least.
 
     It assumes an expert who is nearly optimal for a linear reward, and nothing about how the
     states were chosen. Each reward is scaled so that its optimal policy earns 1 more than the

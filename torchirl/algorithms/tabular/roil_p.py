@@ -14,7 +14,7 @@ from torchirl.tabular.sampling import draw_from_l1_ball
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ROILP(PrunedROIL):
-    """Draws rewards blindly, and keeps those under which the estimated occupancy û does best.
+    """ROIL over those random rewards under which the demonstrations' occupancy does best.
 
     It needs on-policy demonstrations and few features. The arguments are those of `PrunedROIL`.
     """

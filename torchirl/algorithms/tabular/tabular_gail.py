@@ -20,7 +20,9 @@ from torchirl.tabular.lp.policy_set import PolicySet
 
 @dataclass(eq=False, repr=False)
 class TabularGAIL(Trainer):
-    """Minimises JS(u, û) − λ H(π) over all occupancies. It makes no use of the features.
+    """GAIL, solved exactly in a tabular model.
+
+    It minimises JS(u, û) − λ H(π) over all occupancies. It makes no use of the features.
 
     Args:
         env: The model.

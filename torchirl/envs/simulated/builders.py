@@ -5,7 +5,6 @@ change some of them for the demonstrator and for scoring, as in `test={"mass": 2
 """
 
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 from torchirl.core.env import Env
@@ -20,27 +19,78 @@ from torchirl.envs.simulated.task import SimulatedTask
 from torchirl.envs.task import Overrides, gymnasium_dynamics, three_dynamics
 
 
-def _built_in(
-    simulator: type,
-    /,
+def acrobot(
     *,
+    upper_mass: float = Acrobot.upper_mass,
+    lower_mass: float = Acrobot.lower_mass,
+    torque: float = Acrobot.torque,
+    time_limit: int = Acrobot.time_limit,
     expert: Overrides = None,
     test: Overrides = None,
     test_episodes: int = 200,
-    **settings: Any,
 ) -> SimulatedTask:
-    defaults = asdict(simulator())
-    for unknown in sorted(settings.keys() - defaults.keys()):
-        raise InputError(f"{simulator.__name__} has no {unknown}. It has {', '.join(defaults)}.")
-    envs: tuple[Env, Env, Env] = three_dynamics(simulator, defaults | settings, expert, test)
-    return SimulatedTask(*envs, test_episodes)
+    """Swing a jointed arm up: Gymnasium's Acrobot-v1, batched, with an expert."""
+    own = Acrobot(upper_mass, lower_mass, torque, time_limit)
+    return _built_in(own, expert, test, test_episodes)
 
 
-acrobot = partial(_built_in, Acrobot)
-cartpole = partial(_built_in, CartPole)
-gaussian_grid = partial(_built_in, GaussianGrid)
-mountain_car = partial(_built_in, MountainCar)
-pendulum = partial(_built_in, Pendulum)
+def cartpole(
+    *,
+    cart_mass: float = CartPole.cart_mass,
+    pole_mass: float = CartPole.pole_mass,
+    half_length: float = CartPole.half_length,
+    gravity: float = CartPole.gravity,
+    force: float = CartPole.force,
+    time_limit: int = CartPole.time_limit,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 200,
+) -> SimulatedTask:
+    """Balance a pole on a cart: Gymnasium's CartPole-v1, batched, with an expert."""
+    own = CartPole(cart_mass, pole_mass, half_length, gravity, force, time_limit)
+    return _built_in(own, expert, test, test_episodes)
+
+
+def gaussian_grid(
+    *,
+    noise: float = GaussianGrid.noise,
+    time_limit: int = GaussianGrid.time_limit,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 200,
+) -> SimulatedTask:
+    """Cross a square around a costly peak. A step slips towards it with probability `noise`."""
+    own = GaussianGrid(noise, time_limit)
+    return _built_in(own, expert, test, test_episodes)
+
+
+def mountain_car(
+    *,
+    force: float = MountainCar.force,
+    gravity: float = MountainCar.gravity,
+    time_limit: int = MountainCar.time_limit,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 200,
+) -> SimulatedTask:
+    """Rock a car out of a valley: Gymnasium's MountainCar-v0, batched, with an expert."""
+    own = MountainCar(force, gravity, time_limit)
+    return _built_in(own, expert, test, test_episodes)
+
+
+def pendulum(
+    *,
+    mass: float = Pendulum.mass,
+    length: float = Pendulum.length,
+    gravity: float = Pendulum.gravity,
+    time_limit: int = Pendulum.time_limit,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 200,
+) -> SimulatedTask:
+    """Swing a rod upright: Gymnasium's Pendulum-v1, batched, with an expert."""
+    own = Pendulum(mass, length, gravity, time_limit)
+    return _built_in(own, expert, test, test_episodes)
 
 
 def gym_task(
@@ -77,3 +127,8 @@ def gym_task(
         return adapt(id, given, time_limit, most_copies)
 
     return SimulatedTask(*gymnasium_dynamics(build, kwargs, expert, test), test_episodes)
+
+
+def _built_in(own: Any, expert: Overrides, test: Overrides, test_episodes: int) -> SimulatedTask:
+    envs: tuple[Env, Env, Env] = three_dynamics(type(own), asdict(own), expert, test)
+    return SimulatedTask(*envs, test_episodes)

@@ -19,9 +19,7 @@ def expert_file(id: str) -> Path:
     return Path(__file__).with_name("weights") / f"{id}.npz"
 
 
-def _mujoco_task(
-    id: str,
-    /,
+def half_cheetah(
     kwargs: Overrides = None,
     *,
     time_limit: int = 1000,
@@ -29,17 +27,42 @@ def _mujoco_task(
     test: Overrides = None,
     test_episodes: int = 20,
 ) -> SimulatedTask:
-    """As `gym_task`, with an expert. It is the same one under any `kwargs`."""
+    """Run on two legs: Gymnasium's HalfCheetah-v5, with a trained expert.
+
+    The arguments are those of `gym_task`. The expert is the same one under any `kwargs`.
+    """
+    return _mujoco_task("HalfCheetah-v5", kwargs, time_limit, expert, test, test_episodes)
+
+
+def hopper(
+    kwargs: Overrides = None,
+    *,
+    time_limit: int = 1000,
+    expert: Overrides = None,
+    test: Overrides = None,
+    test_episodes: int = 20,
+) -> SimulatedTask:
+    """Hop on one leg: Gymnasium's Hopper-v5, with a trained expert.
+
+    The arguments are those of `gym_task`. The expert is the same one under any `kwargs`.
+    """
+    return _mujoco_task("Hopper-v5", kwargs, time_limit, expert, test, test_episodes)
+
+
+def _mujoco_task(
+    id: str,
+    kwargs: Overrides,
+    time_limit: int,
+    expert: Overrides,
+    test: Overrides,
+    test_episodes: int,
+) -> SimulatedTask:
     if not all(map(find_spec, ("mujoco", "imageio"))):
         raise InputError(f'{id} needs MuJoCo. In a clone of torchirl, run: pip install ".[mujoco]"')
     from torchirl.envs.simulated.gym import GymEnv
 
     envs = gymnasium_dynamics(lambda given: GymEnv(id, given, time_limit), kwargs, expert, test)
     return SimulatedTask(*envs, test_episodes, make_expert=partial(_trained_expert, id))
-
-
-half_cheetah = partial(_mujoco_task, "HalfCheetah-v5")
-hopper = partial(_mujoco_task, "Hopper-v5")
 
 
 def _trained_expert(id: str, env: Env) -> Policy | None:

@@ -45,7 +45,9 @@ class RecordedTask(Task):
 
 
 def recorded(demos: Demonstrations | None = None, actions: str | None = None) -> RecordedTask:
-    """`actions` are "choices" among whole numbers, or "controls" within the range that was shown.
+    """A task with no simulator, for `BC`. It has only the spaces that the demonstrations show.
+
+    `actions` are "choices" among whole numbers, or "controls" within the range that was shown.
 
     By default the demonstrations must show which.
     """

@@ -50,6 +50,7 @@ class SimulatedTask(Task):
     def demonstrate(
         self, *, episodes: int = 10, actions: bool = True, seed: int = 0
     ) -> Demonstrations:
+        """Record episodes of the expert in its own dynamics; `actions=False` keeps only states."""
         checks.flag("actions", actions)
         if self.expert is None:
             raise InputError(

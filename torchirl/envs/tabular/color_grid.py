@@ -20,7 +20,7 @@ def color_grid(
     test: Overrides = None,
     seed: int = 0,
 ) -> TabularTask:
-    """Each cell has a random colour, and each colour a random reward. The expert is optimal.
+    """A grid of random colours, each with a random reward. The expert is optimal.
 
     At the default noise a move goes as meant with probability 0.4, and each other way with 0.2.
     """

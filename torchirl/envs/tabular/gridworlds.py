@@ -24,7 +24,10 @@ def gridworld(
     expert: Overrides = None,
     test: Overrides = None,
 ) -> TabularTask:
-    """Steps cost 1 and hazards 100. Each state is its own feature."""
+    """A walk to `goal` past hazards, laid out as "lake", "cross", "corridor" or "plain".
+
+    Steps cost 1 and hazards 100. Each state is its own feature.
+    """
     rows, columns = grid_cells(size)
     interior = _interior(rows, columns, size)
     middle = [size // 2 - 1, size // 2]
@@ -49,7 +52,10 @@ def two_danger(
     expert: Overrides = None,
     test: Overrides = None,
 ) -> TabularTask:
-    """Three features, with weights (−1, −5, −1): two halves of the interior, and not the goal."""
+    """A walk to the corner of a grid, whose interior has a mild danger and a grave one.
+
+    Three features, with weights (−1, −5, −1), mark the interior's halves, and all but the goal.
+    """
     rows, columns = grid_cells(size)
     interior = _interior(rows, columns, size)
     flags = [interior & (rows > columns), interior & (rows <= columns), rows + columns > 0]
@@ -67,7 +73,7 @@ def objectworld(
     test: Overrides = None,
     seed: int = 0,
 ) -> TabularTask:
-    """A reward that is not linear in the features: nearness to objects of two outer colours.
+    """A grid whose reward is not linear in the features: nearness to objects of two colours.
 
     The expert's noise is 0.2 unless `expert` is given.
     """

@@ -93,7 +93,7 @@ class TabularTask(Task):
         return demos if checks.flag("actions", actions) else demos.without_actions()
 
     def expert_occupancy(self, *, actions: bool = True) -> Occupancy:
-        """What endlessly many episodes would show."""
+        """The expert's exact occupancy, which is what endlessly many episodes would show."""
         choices = self._expert_planner.occupancy(self.expert.probabilities)
         occupancy = self.expert_env.with_arrivals(choices)
         return Occupancy(occupancy if checks.flag("actions", actions) else occupancy.sum(axis=1))
