@@ -3,13 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 import torchirl as ti
 from scripts.benchmark.logs import wear_model
 from tests.oracles import dense, episodes_of, random_model
+from torchirl.data.models import load_rewards
 from torchirl.experiment.demo_sources import hold_out
+from torchirl.experiment.migrations import migrate_reward
+from torchirl.experiment.saved import save_result
 
 WEIGHTS = np.array([-0.5, 2.0, -3.0])
 
@@ -68,22 +72,88 @@ def test_one_episode_of_states_in_a_model_full_of_ties():
     assert result.status == "converged"
 
 
-def roads(*closed):
-    """From 0 by 1, or by 2 and 3, to 4."""
-    transitions = np.zeros((5, 2, 5))
+def roads(*closed, spur=False):
+    """From 0 by 1, or by 2 and 3, to 4. The spur leads from 2 to 5."""
+    size = 5 + spur
+    transitions = np.zeros((size, 2, size))
     for road in {(0, 0, 1), (0, 1, 2), (1, 0, 4), (2, 0, 3), (3, 0, 4)} - set(closed):
         transitions[road] = 1
-    return ti.TabularMDP(transitions, 1, features=np.c_[[1, 1, 1, 1, 0]], start=np.eye(5)[0])
+    transitions[2, 1, -1] = spur
+    lengths = np.c_[np.arange(size) != 4].astype(float)
+    return ti.TabularMDP(transitions, 1, features=lengths, start=np.eye(size)[0])
+
+
+def route_fit():
+    mdp = roads()
+    return ti.MCE(mdp, episodes_of(mdp, mdp.features.reward(np.array([-1.0])), 500)).train()
 
 
 def test_a_dead_end_is_avoided():
-    mdp = roads()
-    fit = ti.MCE(mdp, episodes_of(mdp, mdp.features.reward(np.array([-1.0])), 500)).train()
+    fit = route_fit()
     closed = ti.RL(roads((1, 0, 4)), reward=fit.reward).train()
     assert closed.policy.probabilities[0, 0] < 1e-9
     assert closed.details["dead_ends"] == "1"
     named = ti.RL(roads((1, 0, 4)), reward=fit.reward, endings=[1, 4]).train()
     assert named.policy.probabilities[0, 0] > 0.5
+
+
+def test_a_reward_of_format_1_avoids_dead_ends_too():
+    fit = route_fit()
+    tree = migrate_reward(
+        {"kind": "TabularReward", **fit.reward.to_tree()}, 1, None, fit.policy.to_tree()
+    )
+    closed = ti.RL(roads((1, 0, 4)), reward=ti.TabularReward.from_tree(tree)).train()
+    assert closed.details["dead_ends"] == "1"
+
+
+def test_a_new_state_without_actions_must_be_called_an_ending_or_not():
+    reward = route_fit().reward
+    with pytest.raises(ti.InputError, match=r"states 5 .* endings or dead ends"):
+        ti.RL(roads(spur=True), reward=reward)
+    assert (
+        ti.RL(roads(spur=True), reward=reward, endings=[4]).train().policy.probabilities[2, 1]
+        < 1e-9
+    )
+
+
+def test_a_goal_that_moves_stays_a_goal():
+    task = cliff()
+    reward = ti.MCE(task.env, task.expert_occupancy()).train().reward
+    transitions, features = dense(task.env), task.env.features.dense().copy()
+    transitions[5], features[5] = 0, features[6]
+    moved = ti.TabularMDP(transitions, 0.9, features=features)
+    result = ti.RL(moved, reward=reward).train()
+    expected = ti.Planner(moved).plan(moved.features.reward(WEIGHTS)).policy
+    assert "dead_ends" not in result.details
+    assert_allclose(result.policy.probabilities, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("actions", [[3, 7], ["left", "right"]])
+def test_the_table_of_rewards_lists_the_endings_and_reads_back(tmp_path, actions):
+    task = cliff()
+    mdp = ti.TabularMDP(
+        task.env.transitions, 0.9, features=task.env.features.matrix, actions=actions
+    )
+    result = ti.MCE(mdp, task.expert_occupancy()).train()
+    save_result(tmp_path, result, mdp.available)
+    endings = pl.read_csv(tmp_path / "reward.csv").filter(pl.col("action").is_null())
+    assert endings["state"].to_list() == [0, 6]
+    assert_allclose(load_rewards(tmp_path / "reward.csv", mdp), task.reward, atol=1e-3)
+    assert pl.read_csv(tmp_path / "policy.csv").height == 10
+
+
+def test_a_flagged_episode_may_end_in_a_loop_unless_that_would_earn_entropy():
+    task = cliff()
+    demos, features = task.demonstrate(episodes=200), task.env.features.dense()[:, :1]
+    looped = dense(task.env)
+    looped[[0, 6], 0, [0, 6]] = 1
+    ending, looping = (ti.TabularMDP(x, 0.9, features=features) for x in (dense(task.env), looped))
+    assert ti.MCE(looping, demos).train().weights == pytest.approx(
+        ti.MCE(ending, demos).train().weights
+    )
+    looped[[0, 6], 1, [0, 6]] = 1
+    with pytest.raises(ti.InputError, match="not even a loop"):
+        ti.MCE(ti.TabularMDP(looped, 0.9, features=features), demos)
 
 
 def test_a_mistyped_next_state_is_refused_where_the_log_goes_on():

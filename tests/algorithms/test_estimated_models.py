@@ -89,3 +89,46 @@ def test_endings_are_found_however_the_log_shows_them(layout):
     read = ti.load_demos(log)
     result = ti.MCE(estimated(task, read), read).train()
     assert_allclose(weights_of(result), weights_of(ti.MCE(task.env, demos).train()), rtol=0.05)
+
+
+def network(size, seed, slip=0.0):
+    """Each link leads to a few others, and an action is named after the link that it aims for."""
+    rng, transitions = np.random.default_rng(seed), np.zeros((size, size, size))
+    for link in range(size - 1):
+        ahead = np.unique(np.minimum(link + rng.choice(5, 3, replace=False) + 1, size - 1))
+        transitions[link][np.ix_(ahead, ahead)] = slip / len(ahead)
+        transitions[link, ahead, ahead] += 1 - slip
+    lengths = np.append(rng.uniform(0.5, 2, size - 1), 0)[:, None]
+    mdp = ti.TabularMDP(transitions, 1, features=lengths, start=np.eye(size)[0])
+    return ti.TabularTask(mdp, mdp, mdp, mdp.features.reward(np.array([-1.0])))
+
+
+@pytest.mark.parametrize(("size", "trips", "slip"), [(8, 2000, 0), (40, 300, 0), (20, 2000, 0.1)])
+def test_trips_give_a_network_no_shortcuts(size, trips, slip):
+    task = network(size, 0, slip)
+    demos = task.demonstrate(episodes=trips)
+    known, guessed = (ti.MCE(mdp, demos).train() for mdp in (task.env, estimated(task, demos)))
+    assert_allclose(weights_of(guessed), weights_of(known), rtol=0.1)
+
+
+def test_a_what_if_says_that_it_cannot_take_shunned_pairs():
+    task = network(8, 0)
+    demos = task.demonstrate(episodes=200)
+    mdp = estimated(task, demos)
+    result = ti.RL(mdp, reward=ti.MCE(mdp, demos).train().reward).train()
+    assert "shunned pairs" in result.warnings[0]
+
+
+@pytest.mark.parametrize("trainer", [ti.LPAL, ti.TabularGAIL, ti.ROILP])
+def test_occupancies_are_matched_from_where_the_log_starts(trainer):
+    task = network(12, 1)
+    demos, mdp = task.demonstrate(episodes=500), task.env
+    assumed = ti.TabularMDP(mdp.transitions, 1, features=mdp.features.matrix)
+    given, found = (trainer(model, demos).train() for model in (mdp, assumed))
+    assert_allclose(found.policy.probabilities, given.policy.probabilities, atol=1e-6)
+
+
+def test_every_step_of_a_few_long_episodes_counts_without_actions():
+    task = ti.random_mdp(30, 3, features=3, discount=0.9)
+    demos = task.demonstrate(episodes=2, horizon=10_000, actions=False)
+    assert_allclose(weights_of(ti.MCE(task.env, demos).train()), true_weights(task), rtol=0.15)

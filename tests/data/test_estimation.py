@@ -103,3 +103,41 @@ def test_features_may_cover_more_states_than_the_log():
 def test_logs_that_give_no_model(source, message):
     with pytest.raises(InputError, match=message):
         load_model(discount=0.9, demos=load_demos(source))
+
+
+def test_scattered_moves_do_not_count_a_state_twice():
+    states = np.random.default_rng(0).permutation(100)
+    log = load_demos(pl.DataFrame({"state": states, "action": 0, "next_state": states + 1}))
+    with pytest.raises(InputError, match="occur only once"):
+        load_model(discount=0.9, demos=log)
+    assert load_model(discount=0, demos=log).n_states == 101  # No choice depends on its outcome.
+
+
+def test_features_by_pair_say_which_actions_a_state_has():
+    rows = {"state": [0, 0, 1, 2], "action": ["a", "b", "a", None], "x": [1, 2, 3, 4]}
+    mdp = estimated([0, 1, 0, 2], list("aab"), features=pl.DataFrame(rows))
+    assert mdp.available.tolist() == [[True, True], [True, False], [False, False]]
+    with pytest.raises(InputError, match="no row for state 1, action 'b'"):
+        estimated([0, 1, 0, 2], list("abb"), features=pl.DataFrame(rows))
+
+
+def test_endings_that_differ_must_be_named_by_the_log():
+    features = pl.DataFrame({"state": [0, 1, 2, 3], "step": [1, 1, 0, 0], "goal": [0, 0, 0, 1]})
+    with pytest.raises(InputError, match=r"'goal', nor where its episodes end"):
+        estimated([0, 1], list("aa"), ended=True, features=features)
+    assert estimated([0, 1, 3], list("aa"), ended=True, features=features).terminal[-1]
+    assert estimated([0, 1], list("aa"), ended=True, features=features.drop("goal")).terminal[-1]
+
+
+def test_an_ending_that_only_a_held_out_episode_shows_is_terminal():
+    shown, held_out = (ti.Demonstrations.from_episodes([[0, end]], [[0]], [True]) for end in (1, 2))
+    mdp = load_model(discount=0.9, demos=shown, held_out=held_out)
+    assert mdp.terminal.tolist() == [False, True, True]
+
+
+def test_a_held_out_choice_of_a_shunned_pair_is_unlikely_but_not_impossible():
+    shown = load_demos([([0, 1, 2, 1, 0] * 4 + [1], list("rrlll") * 3 + list("rrllr"))])
+    mdp = load_model(discount=0.9, demos=shown)
+    policy = ti.TabularPolicy(mdp.uniform_policy, mdp.states, mdp.actions)
+    scores = ti.choice_scores(mdp, policy, load_demos([([2, 2], ["r"])]), shown)
+    assert scores["log_likelihood"] == pytest.approx(np.log(0.5 / 5))

@@ -188,6 +188,8 @@ def test_hydra_may_change_the_working_folder(cli, data):
         ([*SHORT_RL, "rl=sac", "rl.updates=2"], "rl.steps", 1280, 1536),
         (["algo=roil", "env.size=4", "algo.solver=columns"], "algo.max_iterations", 2, 4),
         (["algo=tabular_gail", "env.size=4"], "algo.max_iterations", 2, 4),
+        (SMALL[:-1], "algo.max_iterations", 2, 4),
+        (["algo=bc", "demos.episodes=1", *SHORT_RL[1:3]], "algo.max_iterations", 2, 4),
     ],
 )
 def test_a_run_that_spent_its_budget_is_extended(cli, arguments, key, first, second):
@@ -271,6 +273,16 @@ def test_the_summary_shows_text_and_explains_figures():
     expected = ["discount 0.9", "terminal states scrap", "column 'colour'", "Note: 3 actions"]
     assert all(part in text for part in [*expected, "impossible moves 0 demonstrated moves"])
     assert "rewards" not in text
+
+
+def test_the_summary_explains_errors_and_endings_and_gives_a_note_once():
+    shown = RunFolder(SAVED / "mce_given").record() | {"score_error": 0.5}
+    shown |= {"notes": ["3 actions were clipped."], "warnings": ["3 actions were clipped."]}
+    shown["details"] |= {"shunned_pairs": 2, "dead_ends": "bridge"}
+    text = " ".join(summary(shown, Path("run")).split())
+    expected = ["score error 0.5 its standard", "shunned pairs 2 those", "dead ends bridge those"]
+    assert all(part in text for part in expected)
+    assert text.count("clipped") == 1
 
 
 def test_torchs_own_states_are_saved_whole(tmp_path):

@@ -179,21 +179,24 @@ class Demonstrations:
             return self
         offsets = random_stream(seed, "subsample").integers(np.minimum(every, self.lengths))
         kept = self.times % every == offsets[self.episode_of_step]
-        terminated = None
+        single_steps = self.split(np.ones(len(self), dtype=bool))
+        return replace(single_steps, sampled_from=self).select(np.flatnonzero(kept))
+
+    def split(self, is_first: Array) -> Self:
+        """The same steps, with a further episode beginning at each of the marked ones (N,)."""
+        bounds = np.append(np.flatnonzero(is_first | (self.times == 0)), len(self))
+        lasts = bounds[1:] - 1
+        episodes, terminated = self.episode_of_step[lasts], None
         if self.terminated is not None:
-            terminated = np.zeros(len(self), dtype=bool)
-            terminated[self.last_steps] = self.terminated
-        clusters = np.arange(self.n_episodes) if self.clusters is None else self.clusters
-        single_steps = replace(
+            terminated = self.terminated[episodes] & (lasts == self.last_steps[episodes])
+        return replace(
             self,
-            bounds=np.arange(len(self) + 1),
-            final_observations=self.next_observations,
-            has_final=self.has_next,
+            bounds=bounds,
+            final_observations=self.next_observations[lasts],
+            has_final=self.has_next[lasts],
             terminated=terminated,
-            sampled_from=self,
-            clusters=clusters[self.episode_of_step],
+            clusters=episodes if self.clusters is None else self.clusters[episodes],
         )
-        return single_steps.select(np.flatnonzero(kept))
 
     def without_actions(self) -> Self:
         """States only. A last step whose outcome was not recorded becomes the final state."""

@@ -34,6 +34,8 @@ class TabularMDP:
     #: (S, A) the number of moves, real and of the prior, behind each estimated row of transitions.
     #: None where the transitions are known.
     sample_sizes: Array | None = None
+    #: (S, A) the pairs that an estimated model lacks only because its log avoids them.
+    shunned: Array | None = None
 
     def __init__(
         self,
@@ -58,7 +60,7 @@ class TabularMDP:
         if self.terminal.all():
             raise InputError("The model has no transitions. Give at least one state an action.")
         self._normalise_transitions()
-        self.start = self._checked_start(start)
+        self.start, self.is_start_given = self._checked_start(start), start is not None
         self.features = Features(features, feature_names, self.states, self.available)
         if self.discount == 1:
             self._check_episodes_end()
@@ -87,6 +89,17 @@ class TabularMDP:
     def exits(self) -> Array:
         """(S, A) where tables of pairs keep a terminal state's visits: under its first action."""
         return self.terminal[:, None] & (np.arange(self.n_actions) == 0)
+
+    @cached_property
+    def final_states(self) -> Array:
+        """(S,) where an episode may be over: terminal states, and those written as self-loops.
+
+        A loop with several actions and no features is none. It would earn its entropy for ever.
+        """
+        graph, features = self.state_graph, self.features
+        is_absorbing = (np.diff(graph.indptr) == 1) & (graph.diagonal() > 0)
+        has_features = features.to_pairs(abs(features.matrix).sum(axis=1) > 0).any(axis=1)
+        return self.terminal | (is_absorbing & (has_features | (self.available.sum(axis=1) == 1)))
 
     def terminal_values(self, reward: Array) -> Array:
         """(S, A) to (S,): what arriving pays, where it is alike for all actions, and else 0."""
@@ -182,7 +195,8 @@ class TabularMDP:
         if len(stuck):
             raise InputError(
                 f"discount=1 needs episodes that end, but state {self.states[stuck[0]]!r} cannot "
-                "reach a terminal state (one with no actions). Use a discount below 1."
+                "reach a terminal state (one with no actions). Use a discount below 1 or, if it is "
+                "a dead end of a what-if, delete its transitions."
             )
 
 

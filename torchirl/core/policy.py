@@ -50,8 +50,8 @@ class TabularReward:
 
     `parameters` holds the fitted weights or network, and `features` names the columns that they
     apply to; it is None for a reward that belongs to the states themselves. `discount` and
-    `terminal` (S,) are those of the model that it was fitted in; where `terminal` is None, every
-    terminal state was worth 0.
+    `terminal` (S,) are those of the model that it was fitted in, if they are known. Without
+    `pays_endings`, every terminal state was worth 0 in the fit, whatever its features.
     """
 
     values: Array
@@ -61,6 +61,7 @@ class TabularReward:
     features: list[str] | None = None
     discount: float | None = None
     terminal: Array | None = None
+    pays_endings: bool = True
 
     @property
     def table(self) -> Array:
@@ -84,14 +85,15 @@ class TabularReward:
             "features": self.features,
             "discount": self.discount,
             "terminal": self.terminal,
+            "pays_endings": self.pays_endings,
             **labels,
         }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         states, actions = _labels_of(tree)
-        fitted = {name: tree[name] for name in ("parameters", "features", "discount", "terminal")}
-        return cls(tree["values"], states, actions, **fitted)
+        fitted = ("parameters", "features", "discount", "terminal", "pays_endings")
+        return cls(tree["values"], states, actions, **{name: tree[name] for name in fitted})
 
 
 def _label_tree(states: Labels, actions: Labels) -> Tree:

@@ -36,14 +36,16 @@ class Dynamics:
 
 @dataclass(frozen=True)
 class CountedMoves(Dynamics):
-    """`choices` (S, A) also counts the steps whose outcome was not recorded."""
-
+    #: (S, A) the steps taken, also those whose outcome was not recorded.
     choices: Array
-    terminal: Array
+    #: (S, A) the pairs that may exist. A terminal state has none.
+    offered: Array
+    #: Whether the last state is one that we added, for endings that the log does not name.
+    has_added_end: bool
 
     @property
     def available(self) -> Array:
-        return ~self.terminal[:, None].repeat(len(self.actions), axis=1)
+        return self.offered
 
 
 class EstimatedMDP(TabularMDP):
@@ -59,12 +61,13 @@ class EstimatedMDP(TabularMDP):
         if features is not None:
             features = features.reshape(len(moves.states), -1, features.shape[1]).mean(axis=1)
         # At discount 0 no choice depends on its outcome.
-        counts = posterior(moves.matrix, moves.choices, moves.terminal, features, discount != 0)
+        counts = posterior(moves.matrix, moves.choices, moves.offered, features, discount != 0)
         totals = counts.sum(axis=1)
         counts.data /= totals.repeat(np.diff(counts.indptr))
         super().__init__(counts, discount, **parts)
         self.sample_sizes = totals.reshape(self.shape)
-        self.shunned_pairs = int(np.count_nonzero(moves.available & ~self.available))
+        self.shunned = moves.available & ~self.available
+        self.shunned_pairs = int(np.count_nonzero(self.shunned))
         is_unseen = np.diff(moves.matrix.indptr).reshape(self.shape) == 0
         self.unseen_pairs = int(np.count_nonzero(is_unseen & moves.available))
 
@@ -73,7 +76,9 @@ class EstimatedMDP(TabularMDP):
         return super().details() | counts
 
 
-def count_moves(demos: Demonstrations, held_out: Demonstrations | None = None) -> CountedMoves:
+def count_moves(
+    demos: Demonstrations, discount: float, held_out: Demonstrations | None = None
+) -> CountedMoves:
     """The model has the states and actions of `held_out` too, but none of its moves."""
     if demos.actions is None or not demos.has_next.any():
         raise InputError(
@@ -87,14 +92,15 @@ def count_moves(demos: Demonstrations, held_out: Demonstrations | None = None) -
         )
     logs = [demos] if held_out is None else [demos, held_out]
     seen = [part for log in logs for part in (log.observations, log.final_observations)]
-    states, (origins, finals, *_) = index_labels(
+    states, (origins, finals, *held_out_states) = index_labels(
         "state", *(Column(part, labels=demos.state_labels) for part in seen)
     )
     actions, (taken, *_) = index_labels(
         "action", *(Column(np.asarray(log.actions), labels=demos.action_labels) for log in logs)
     )
     finals = np.where(demos.has_final, finals, origins[demos.last_steps])
-    _check_states_recur(np.concatenate([origins, finals[demos.has_final]]), demos.source)
+    if discount != 0:
+        _check_states_recur(origins, finals[demos.has_final], demos.source)
 
     ended = ended_episodes(demos, origins, taken, finals, actions)
     # An episode may end in a state in which others act. It then needs an ending of its own.
@@ -103,6 +109,9 @@ def count_moves(demos: Demonstrations, held_out: Demonstrations | None = None) -
         finals[needs_end] = len(states)
         states = Labels("state", np.append(states.values, _end_label(states)))
     terminal = np.bincount(finals[ended], minlength=len(states)) > 0
+    if held_out is not None and held_out.terminated is not None:
+        ends = held_out_states[1][held_out.terminated & held_out.has_final]
+        terminal[np.setdiff1d(ends, np.concatenate([origins, held_out_states[0]]))] = True
 
     destinations, is_known = np.roll(origins, -1), demos.has_next.copy()
     destinations[demos.last_steps] = finals
@@ -111,7 +120,8 @@ def count_moves(demos: Demonstrations, held_out: Demonstrations | None = None) -
     ones = np.ones(is_known.sum())
     counts = pair_matrix(states, actions, pairs[is_known], destinations[is_known], ones)
     choices = np.bincount(pairs, minlength=counts.shape[0]).reshape(len(states), -1)
-    return CountedMoves(counts, states, actions, choices, terminal)
+    offered = ~terminal[:, None].repeat(len(actions), axis=1)
+    return CountedMoves(counts, states, actions, choices, offered, bool(needs_end.any()))
 
 
 def index_labels(kind: str, *columns: Column) -> tuple[Labels, list[Array]]:
@@ -142,8 +152,10 @@ def _end_label(states: Labels) -> Any:
     return "(end)" if states.values.dtype.kind == "U" else min(states.values.min().item(), 0) - 1
 
 
-def _check_states_recur(visited: Array, source: str) -> None:
-    visits = np.bincount(visited)
+def _check_states_recur(origins: Array, finals: Array, source: str) -> None:
+    # Among scattered moves, the end of one is the start of another: one visit, listed twice.
+    size = max(origins.max(), finals.max(initial=0)) + 1
+    visits = np.maximum(np.bincount(origins, minlength=size), np.bincount(finals, minlength=size))
     once, count = np.count_nonzero(visits == 1), np.count_nonzero(visits)
     if once > max(count / 2, _FEW_STATES):
         raise InputError(

@@ -1,6 +1,7 @@
 """Tabular models, and their true rewards, from the user's tables."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ def load_model(
         transitions: state, action, next_state, probability. A pair with no row is unavailable.
             Default: estimated from `demos`, which gives an `EstimatedMDP`.
         features: state, optionally action, then one column a feature. Default: one a state.
+            In an estimated model, a pair that has no row and is never taken is unavailable.
         initial: state, probability. Default: uniform over the non-terminal states.
         held_out: Episodes whose states and actions an estimated model must have, although it
             does not count their moves.
@@ -45,10 +47,12 @@ def load_model(
     if transitions is not None:
         dynamics = _read_dynamics(transitions)
     elif isinstance(demos, Demonstrations):
-        dynamics = count_moves(demos, held_out)
+        dynamics = count_moves(demos, discount, held_out)
     else:
         raise InputError("Give env.transitions, or demonstrations to estimate them from.")
-    values, names = (None, None) if features is None else _read_features(features, dynamics)
+    values = names = None
+    if features is not None:
+        values, names, dynamics = _read_features(features, dynamics)
     parts: dict[str, Any] = {
         "features": values,
         "feature_names": names,
@@ -94,7 +98,8 @@ def _read_dynamics(source: Any) -> Dynamics:
     return Dynamics(matrix, states, actions)
 
 
-def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
+def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str], Dynamics]:
+    """The values and their names, and the dynamics with what the table adds to an estimate."""
     table = _read(source, "features", "state", "action")
     state, action = table.require("state"), table.find("action")
     # pandas saves its row numbers without a name, and reads them back as "Unnamed: 0".
@@ -109,11 +114,15 @@ def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
     actions = dynamics.actions if action else None
     is_estimated = isinstance(dynamics, CountedMoves)
     features, listed = _arrange(table, values, dynamics.states, actions, is_estimated)
+    if isinstance(dynamics, CountedMoves):
+        _check_endings_named(table, dynamics, values, names, features)
+        dynamics = _as_listed(table, dynamics, listed) if action else dynamics
     for s, a in np.argwhere(dynamics.available & ~listed):
         pair = f", action {dynamics.actions[a]!r}" if action else ""
+        flag = " If episodes end there, flag them in a 'terminated' column." * is_estimated
         raise InputError(
             f"There is no row for state {dynamics.states[s]!r}{pair} in {table.source}. "
-            "Add it: only terminal states and unavailable actions need none."
+            f"Add it: only terminal states and unavailable actions need none.{flag}"
         )
     if notes := [name for name in others if name not in names]:
         warnings.warn(
@@ -122,7 +131,40 @@ def _read_features(source: Any, dynamics: Dynamics) -> tuple[Array, list[str]]:
             stacklevel=3,
         )
     features = _spread_over_endings(features, listed, row_sum(dynamics.available) == 0)
-    return features.reshape(-1, len(names)), names
+    return features.reshape(-1, len(names)), names, dynamics
+
+
+def _as_listed(table: Table, moves: CountedMoves, listed: Array) -> CountedMoves:
+    """Features by pair say which actions a state has, as far as the log does not."""
+    is_taken = moves.choices > 0
+    offered = moves.offered & (listed | is_taken | ~listed.any(axis=1, keepdims=True))
+    ends = _positions(table, moves.states, skip_unknown=True)[_has_no_action(table)]
+    offered[ends[ends >= 0]] &= is_taken[ends[ends >= 0]]
+    return replace(moves, offered=offered)
+
+
+def _check_endings_named(
+    table: Table, moves: CountedMoves, values: Array, names: list[str], features: Array
+) -> None:
+    """Endings that the log does not tell apart are one state, in which a goal is a hole."""
+    if not moves.has_added_end:
+        return
+    is_lost = (_positions(table, moves.states, skip_unknown=True) < 0) & _has_no_action(table)
+    for row, column in np.argwhere((values != 0) & is_lost[:, None] & ~features.any(axis=(0, 1))):
+        raise InputError(
+            f"{table.locate(row)}: the log never shows a state with the feature "
+            f"{names[column]!r}, nor where its episodes end. If some end here, record each final "
+            "state, as next_state or as a last row with no action. Otherwise drop the feature."
+        )
+
+
+def _has_no_action(table: Table) -> Array:
+    """For each row, whether it describes a state as a whole."""
+    name, count = table.find("action"), table.frame.height
+    if name is None:
+        return np.ones(count, dtype=bool)
+    (column,) = table.labels(name)
+    return np.zeros(count, dtype=bool) if column.empty is None else column.empty
 
 
 def _spread_over_endings(values: Array, listed: Array, terminal: Array) -> Array:

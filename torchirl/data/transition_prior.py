@@ -12,27 +12,34 @@ from torchirl.core.arrays import Array, row_sum
 
 # So many states stand for where an action leads, which keeps the model sparse.
 _DESTINATIONS = 16
+# An action was not on offer, if even at its lowest rate it would go untried this rarely.
+_OVERSIGHT = 1e-3
 
 
 def posterior(
-    moves: sparse.csr_array, choices: Array, terminal: Array, features: Array | None, shun: bool
+    moves: sparse.csr_array, choices: Array, available: Array, features: Array | None, shun: bool
 ) -> sparse.csr_array:
     """(S·A, S) the counts `moves` with the prior's added. `features` is (S, K), or one a state.
 
     With `shun`, a pair gets no moves if it was never tried although, at its action's usual rate,
     it probably would have been. Only a guess could explain that, and the guess would bend the
-    reward. An action that leads to the same states from anywhere needs no guess.
+    reward. An action that leads to the same states from anywhere needs no guess, and is left out
+    only where it cannot have been on offer.
     """
     n_states, n_actions = choices.shape
     visits, rows, columns, weights = row_sum(choices), [], [], []
+    off_the_menu = _off_the_menu(choices)
     for action in range(n_actions):
         counts = moves[action::n_actions]
         tries = counts.sum(axis=1)
         outcomes = sparse.diags_array(1 / np.maximum(tries, 1)) @ counts
         repeatability = _repeatability(counts, tries)
         # This is the Dirichlet weight at which two tries of a pair agree that often.
-        strength = np.where(tries > 0, min(1 / repeatability - 1, 1.0), 1.0) * ~terminal
-        if shun and _agreement_across_states(outcomes) < repeatability / 2:
+        strength = np.where(tries > 0, min(1 / repeatability - 1, 1.0), 1.0) * available[:, action]
+        is_reset = _agreement_across_states(outcomes) >= repeatability / 2
+        if shun and (is_reset or np.count_nonzero(tries) < 2):
+            strength[off_the_menu[:, action]] = 0
+        if shun and not is_reset:
             rate = choices[:, action].sum() / choices.sum()
             strength[(choices[:, action] == 0) & ((1 - rate) ** visits < 1 / 2)] = 0
 
@@ -46,6 +53,19 @@ def posterior(
     total = moves + sparse.csr_array(entries, shape=(n_states * n_actions, n_states))
     total.eliminate_zeros()
     return total
+
+
+def _off_the_menu(choices: Array) -> Array:
+    """(S, A) the untried pairs that show that states offer different actions, as junctions do.
+
+    Where those outnumber the tried pairs, a state that is seldom seen offers few actions too.
+    """
+    visits, is_tried = row_sum(choices)[:, None], choices > 0
+    if choices.shape[1] <= 2:
+        return np.zeros_like(is_tried)  # A firm preference for one of two looks just the same.
+    rates = np.min(choices / (visits + 1), axis=0, where=is_tried, initial=1) * is_tried.any(axis=0)
+    is_absent = ~is_tried & ((1 - rates) ** visits < _OVERSIGHT)
+    return ~is_tried & (visits > 0) if is_absent.sum() > is_tried.sum() else is_absent
 
 
 def _repeatability(counts: sparse.csr_array, tries: Array) -> float:

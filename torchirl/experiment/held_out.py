@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from torchirl.core.arrays import Array, normalise_rows
+from torchirl.core.arrays import Array, normalise_rows, row_sum
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
@@ -41,13 +41,19 @@ def _tabular(
     mdp: TabularMDP, policy: TabularPolicy, demos: Demonstrations, shown: Demonstrations
 ) -> _Both:
     # An estimated model lacks the pairs that its own log avoided, which others may yet choose.
-    steps = Steps(mdp, demos, any_action=mdp.sample_sizes is not None)
-    seen = Steps(mdp, shown, any_action=True).actions
-    assert steps.actions is not None and seen is not None
-    shares = normalise_rows(mdp.available * (np.bincount(seen, minlength=mdp.n_actions) + 0.5))
+    steps = Steps(mdp, demos, any_action=mdp.shunned is not None)
+    seen = Steps(mdp, shown, any_action=True)
+    assert steps.actions is not None and seen.actions is not None
+    uses = np.bincount(seen.actions, minlength=mdp.n_actions)
+    tables = [policy.probabilities, normalise_rows(mdp.available * (uses + 0.5))]
+    if mdp.shunned is not None:
+        # Together they get the chance of an event that so many visits have not shown.
+        visits = np.bincount(seen.states, minlength=mdp.n_states)
+        surprise = normalise_rows(mdp.shunned) * 0.5 / (np.maximum(visits, 1)[:, None] + 1)
+        tables = [table * (1 - row_sum(surprise)[:, None]) + surprise for table in tables]
     own, baseline = (
         _discrete(table[steps.states, steps.actions], _modes(table)[steps.states, steps.actions])
-        for table in (policy.probabilities, shares)
+        for table in tables
     )
     return own, baseline
 

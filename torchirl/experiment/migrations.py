@@ -86,10 +86,15 @@ def migrate_policy(tree: Tree, version: int) -> Tree:
     return tree
 
 
-def migrate_reward(tree: Tree, version: int, config: Tree | None) -> Tree:
-    """`config` is that of the run, unless the file has been taken from its folder."""
+def migrate_reward(tree: Tree, version: int, config: Tree | None, policy: Tree) -> Tree:
+    """`config` and `policy` are the run's, unless the file has been taken from its folder."""
     if version == 1 and tree["kind"] == "TabularReward":
-        return tree | {"discount": _format_1_discount(config) if config else None, "terminal": None}
+        chances = policy.get("probabilities")
+        return tree | {
+            "discount": _format_1_discount(config) if config else None,
+            "terminal": None if chances is None else ~chances.any(axis=1),
+            "pays_endings": False,
+        }
     if version == 1:
         return tree | {"has_place": False, "temperature": None}
     return tree

@@ -70,7 +70,9 @@ def save_result(folder: Path, result: Result, available: Array | None) -> None:
     if available is not None and isinstance(policy := result.policy, TabularPolicy):
         _write_table(folder / "policy.csv", policy, available, "probability", policy.probabilities)
     if available is not None and isinstance(reward := result.reward, TabularReward):
-        _write_table(folder / "reward.csv", reward, available, "reward", reward.table)
+        # A terminal state gets one row, with no action.
+        exits = ~available.any(axis=1, keepdims=True) & (np.arange(available.shape[1]) == 0)
+        _write_table(folder / "reward.csv", reward, available, "reward", reward.table, exits)
 
 
 def _tree(part: Savable) -> Tree:
@@ -81,14 +83,22 @@ def _tree(part: Savable) -> Tree:
 
 
 def _write_table(
-    path: Path, part: TabularPolicy | TabularReward, available: Array, name: str, table: Array
+    path: Path,
+    part: TabularPolicy | TabularReward,
+    available: Array,
+    name: str,
+    table: Array,
+    exits: Array | bool = False,
 ) -> None:
     from torchirl.data.writing import write_csv
 
-    states, actions = np.nonzero(available)
+    listed = available | exits
+    states, actions = np.nonzero(listed)
     labels = {"state": part.states.values[states], "action": part.actions.values[actions]}
+    if np.any(exits):
+        labels["action"] = np.where(available[listed], labels["action"], np.array(None))
     with replacing(path) as file:
-        write_csv(file, {**labels, name: table[available]})
+        write_csv(file, {**labels, name: table[listed]})
 
 
 def _file(folder: Any, name: str) -> Path:
@@ -104,8 +114,11 @@ def _file(folder: Any, name: str) -> Path:
 
 
 def _reward_tree(path: Path) -> Tree:
-    folder = RunFolder(path.parent)
-    return migrate_reward(*load_versioned(path), folder.config() if folder.holds_run() else None)
+    folder, beside = RunFolder(path.parent), path.with_name("policy.npz")
+    config = folder.config() if folder.holds_run() else None
+    tree, version = load_versioned(path)
+    policy = load_versioned(beside)[0] if version == 1 and beside.is_file() else {}
+    return migrate_reward(tree, version, config, policy)
 
 
 def _built(path: Path, tree: Tree, trust: bool) -> Any:

@@ -8,11 +8,12 @@ from torchirl.core.arrays import Tree
 
 _MOST_WEIGHTS = 12
 _HEADLINE_FIGURES = (
-    *("score", "return", "expert_return", "random_return", "discount"),
+    *("score", "score_error", "return", "expert_return", "random_return", "discount"),
     *("alpha", "feature_gap", "log_likelihood", "objective", "gap"),
 )
 _MEANINGS = {
     "score": "0 is a random policy, and 1 the expert",
+    "score_error": "its standard error, from the test episodes",
     "return": "the true reward that the policy earns in an episode",
     "discount": "what a reward is worth if it comes one step later",
     "alpha": "1 trusts the model; less allows for an expert under other dynamics",
@@ -25,7 +26,13 @@ _MEANINGS = {
     "impossible_moves": "demonstrated moves that the learner's model rules out",
     "identified": "whether the demonstrations pin down every weight",
     "unseen_pairs": "pairs of state and action whose outcome the log never shows",
-    "terminal_states": "where episodes end",
+    "shunned_pairs": "those of them that the log avoids, and the model therefore leaves out",
+    "terminal_states": "those without actions, where episodes end",
+    "dead_ends": "those of them that are no goal, and are avoided; see algo.endings",
+    "demonstrated_states": "states in which the expert's action was recorded",
+    "disagreeing_states": "those of them with more than one action",
+    "tau": "the most that the expert falls short of the best, under a reward that was kept",
+    "epsilon": "how far an expert's features may lie from the demonstrations'",
     "robust_regret": "the worst loss against any expert who fits the demonstrations",
     "held_out_log_likelihood": "a step, on episodes kept from training; higher is better",
     "held_out_accuracy": "how often the likeliest action was the one taken",

@@ -23,19 +23,19 @@ def unreached_terminals(steps: Steps) -> Array:
 def _check_flags_possible(steps: Steps) -> None:
     """A `terminated` flag is honoured, so a model that goes on there is the wrong one."""
     mdp, demos = steps.mdp, steps.demos
-    if demos.terminated is None or mdp.discount == 0:
+    if demos.terminated is None or not demos.terminated.any() or mdp.discount == 0:
         return
     if not mdp.terminal.any() and demos.terminated.all() and (demos.lengths == 1).all():
         return  # Single choices, which no future bears on.
-    has_ended = mdp.terminal[steps.finals] & (steps.finals >= 0)
+    has_ended = mdp.final_states[steps.finals] & (steps.finals >= 0)
     if steps.actions is not None:
-        has_ended |= (mdp.transitions @ mdp.terminal)[steps.pairs[demos.last_steps]] > 0
+        has_ended |= (mdp.transitions @ mdp.final_states)[steps.pairs[demos.last_steps]] > 0
     for episode in np.flatnonzero(demos.terminated & ~has_ended):
         raise InputError(
             f"{demos.locate(demos.last_steps[episode])}: the episode is marked as terminated, but "
             "the model does not end there. Let the transitions lead to a terminal state (one with "
-            "no actions) and, if the log has no actions, give that state a row in it. If the "
-            "episodes were only cut off, set demos.columns.terminated=none."
+            "no actions, not even a loop) and, if the log has no actions, give that state a row in "
+            "it. If the episodes were only cut off, set demos.columns.terminated=none."
         )
 
 

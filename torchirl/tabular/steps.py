@@ -27,9 +27,9 @@ class Steps:
         self.finals[recorded] = self._find(
             mdp.states, demos.final_observations[recorded], demos.state_labels, recorded
         )
-        if demos.terminated is not None and self.actions is not None:
+        if demos.terminated is not None and demos.terminated.any() and self.actions is not None:
             # The flag outranks a state that the log merely left as it was.
-            self.finals[demos.terminated & ~mdp.terminal[self.finals]] = -1
+            self.finals[demos.terminated & ~mdp.final_states[self.finals]] = -1
         if not any_action:
             self._check_available()
 

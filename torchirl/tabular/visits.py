@@ -9,10 +9,13 @@ from torchirl.core.demonstrations import Demonstrations, Occupancy
 from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
 from torchirl.tabular.endings import check_endings
+from torchirl.tabular.sampling import default_horizon
 from torchirl.tabular.steps import Steps
 
 # An exact occupancy has no sample size, but a prior needs one to be weighed against.
 EXACT_EPISODES = 10_000
+# Steps that the discount weighs less than this are lost on an occupancy.
+_NEGLIGIBLE_WEIGHT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,14 @@ def count_visits(mdp: TabularMDP, demos: Demonstrations | Occupancy) -> Visits:
 
     start = steps.starts.sum(axis=0)
     return Visits(total(None), total(steps.discounts), start, demos.n_episodes, has_actions, steps)
+
+
+def in_pieces(mdp: TabularMDP, demos: Demonstrations) -> Demonstrations:
+    """Episodes so long that the discount would hide most of them, cut into pieces that count."""
+    is_long = mdp.discount ** (demos.lengths - 1) < _NEGLIGIBLE_WEIGHT
+    if not is_long.any():
+        return demos
+    return demos.split(is_long[demos.episode_of_step] & (demos.times % default_horizon(mdp) == 0))
 
 
 def _exact_visits(mdp: TabularMDP, occupancy: Array) -> Visits:

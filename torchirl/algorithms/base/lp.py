@@ -50,7 +50,7 @@ class LPTrainer(Trainer):
 
     def __post_init__(self) -> None:
         super().__init__()
-        self._evidence = Evidence(self.env, self.demos, type(self).__name__)
+        self._evidence = Evidence(self.env, self.demos, type(self).__name__, self._is_on_policy())
         self._method = checks.choice("solver", self.solver, ["auto", "columns", "direct"])
         if self.solver == "auto":
             self._method = "columns" if self.env.features.count < _MANY_FEATURES else "direct"
@@ -59,10 +59,14 @@ class LPTrainer(Trainer):
             checks.integer("max_iterations", self.max_iterations)
         self._setup_warnings: list[str] = []
         with one_blas_thread():
-            self._model = centred(self.env)
+            self._model = centred(self._evidence.mdp)
             self._systems = single_use_systems(self.env)
             self._oracle = self._prepare()
         self.load_state({"journal": []})
+
+    def _is_on_policy(self) -> bool:
+        """Whether the program reads how often the demonstrations visit each state."""
+        return False
 
     @abstractmethod
     def _prepare(self) -> Oracle:

@@ -21,7 +21,7 @@ def transferred(saved: Any, mdp: TabularMDP) -> Array:
             "reward must be one that a tabular run recovered: reward=saved reward.run=RUN."
         )
     table = _by_label(saved, mdp) if saved.features is None else _by_features(saved, mdp)
-    return table * ~mdp.terminal[:, None] if saved.terminal is None else table
+    return table if saved.pays_endings else table * ~mdp.terminal[:, None]
 
 
 def dead_ends(saved: TabularReward | None, mdp: TabularMDP, endings: Any) -> Array:
@@ -37,7 +37,15 @@ def dead_ends(saved: TabularReward | None, mdp: TabularMDP, endings: Any) -> Arr
     if saved is None or saved.terminal is None:
         return np.zeros(mdp.n_states, dtype=bool)
     in_fit = saved.states.find(mdp.states.values)
-    stuck = mdp.terminal & (in_fit >= 0) & ~saved.terminal[in_fit]
+    was_ending = (in_fit >= 0) & saved.terminal[in_fit]
+    unexplained = mdp.terminal & ~was_ending & ~_made_endings(saved, mdp, in_fit)
+    stuck = unexplained & (in_fit >= 0)
+    if (unknown := unexplained & ~stuck).any() and (mdp.terminal & ~unexplained).any():
+        raise InputError(
+            f"The states {checks.listing(mdp.states.values[unknown])} have no actions, and were "
+            "not in the fit, so they may be endings or dead ends. Name all the endings in "
+            "algo.endings=[...]; the others are dead ends."
+        )
     if saved.terminal.any() and stuck.any() and (stuck == mdp.terminal).all():
         raise InputError(
             f"The states {checks.listing(mdp.states.values[stuck])} have no actions, but were no "
@@ -45,6 +53,20 @@ def dead_ends(saved: TabularReward | None, mdp: TabularMDP, endings: Any) -> Arr
             "algo.endings=[...]; the others are dead ends."
         )
     return stuck
+
+
+def _made_endings(saved: TabularReward, mdp: TabularMDP, in_fit: Array) -> Array:
+    """(S,) the states that have been given a feature of endings alone, as a moved goal has."""
+    features = mdp.features
+    if saved.features is None or not saved.pays_endings or not features.endings.any():
+        return np.zeros(mdp.n_states, dtype=bool)
+    sizes = abs(features.matrix)
+    is_of_endings = (features.to_rows(mdp.available) @ sizes == 0).astype(float)
+    is_marked = features.to_pairs(sizes @ is_of_endings)[:, 0] > 0
+    # A link that merely lost its exits may be the only one with a toll, but is worth what it was.
+    worth = mdp.terminal_values(transferred(saved, mdp))
+    is_unchanged = (in_fit >= 0) & np.isclose(saved.table[in_fit], worth[:, None]).any(axis=1)
+    return is_marked & ~is_unchanged
 
 
 def avoiding(stuck: Array, mdp: TabularMDP, reward: Array, temperature: float) -> Array:

@@ -14,7 +14,7 @@ from torchirl.core.trainer import Metrics, Status, Trainer
 from torchirl.tabular.alpha_search import AlphaSearch, automatic_search
 from torchirl.tabular.fit import Fit
 from torchirl.tabular.objectives import OBJECTIVES, LikelihoodObjective
-from torchirl.tabular.visits import count_visits
+from torchirl.tabular.visits import count_visits, in_pieces
 
 
 class ExactMCE(Trainer):
@@ -24,7 +24,12 @@ class ExactMCE(Trainer):
         super().__init__()
         self._settings = settings
         self._visits = visits = count_visits(self._settings.env, self._settings.demos)
-        objective = OBJECTIVES[self._objective_name()](self._settings.env, visits)
+        name = self._objective_name()
+        if name == "occupancy" and visits.steps is not None:
+            pieces = in_pieces(settings.env, visits.steps.demos)
+            if pieces is not visits.steps.demos:
+                self._visits = visits = count_visits(settings.env, pieces)
+        objective = OBJECTIVES[name](self._settings.env, visits)
         self._recipe = make_recipe(self._settings, objective, visits)
         self._search = self._alpha_search()
         self._finished: list[Tree] = []

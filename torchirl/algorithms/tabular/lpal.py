@@ -16,6 +16,9 @@ class LPAL(LPTrainer):
     It minimises ‖Φᵀ(û − u)‖∞ over all occupancies u, and needs on-policy demonstrations.
     """
 
+    def _is_on_policy(self) -> bool:
+        return True
+
     def _prepare(self) -> Oracle:
         self._expert_features = self._model.features.expectation(self._evidence.occupancy)
         return self._oracle_of(PolicySet.of(self.env))

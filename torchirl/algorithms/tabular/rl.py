@@ -20,6 +20,10 @@ _BY_LABEL = (
     "This reward belongs to the states themselves, so the features play no part. To ask what "
     "a change in them would do, fit the reward to them with algo=mce."
 )
+_SHUNNED = (
+    "The policy cannot take the shunned pairs, such as {}, since the log does not show what they "
+    "do. If the change could make them attractive, give env.transitions."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +37,7 @@ class RL(Dispatcher):
         temperature: The weight of the entropy bonus. Default: that of a recovered reward's fit,
             and otherwise none.
         endings: The terminal states at which an episode may end. The rest are dead ends, and are
-            avoided. Default: all, but for those that had actions when the reward was fitted.
+            avoided. Default: those of the reward's fit, and those given an ending's features.
         alpha, rl, start: As for `OnlineTrainer`. Given `rl`, even a model is sampled.
     """
 
@@ -57,13 +61,15 @@ class RL(Dispatcher):
         from torchirl.algorithms.deep.rl import SampledRL  # It loads torch.
 
         offered = [*SampledRL.__dataclass_fields__, "true_reward"]
+        offered += ["endings"] * isinstance(self.env, TabularMDP)
         env, settings = self.env, changed_settings(self, RL, offered, "a simulator")
         settings.pop("true_reward", None)
         if isinstance(env, TabularMDP):
             if settings.pop("reward", None) is not None:
                 settings.setdefault("temperature", 1.0)
             table = _table(env, self.reward, self.true_reward)
-            env = SteppedModel(env, avoiding(dead_ends(self.reward, env, None), env, table, 1.0))
+            stuck = dead_ends(self.reward, env, settings.pop("endings", None))
+            env = SteppedModel(env, avoiding(stuck, env, table, 1.0))
         return SampledRL(env, **settings)
 
 
@@ -94,17 +100,20 @@ class ExactRL(Trainer):
         mdp, reward, details = self.env, None, self.env.details()
         if self.reward is not None:
             fitted = self.reward.parameters, self.reward.features, mdp.discount
-            ends = None if self.reward.terminal is None else mdp.terminal & ~self._dead_ends
-            reward = TabularReward(self._table, mdp.states, mdp.actions, *fitted, ends)
+            ends = mdp.terminal & ~self._dead_ends, self.reward.pays_endings
+            reward = TabularReward(self._table, mdp.states, mdp.actions, *fitted, *ends)
         if self._dead_ends.any():
             details["dead_ends"] = checks.listing(mdp.states.values[self._dead_ends])
+        warnings = [_BY_LABEL] if by_label and not mdp.features.one_per_state else []
+        if mdp.shunned is not None and mdp.shunned.any():
+            warnings.append(_SHUNNED.format(mdp.describe_pair(mdp.shunned.argmax())))
         return {
             "policy": TabularPolicy(self._policy, mdp.states, mdp.actions),
             "reward": reward,
             "discount": mdp.discount,
             "details": details,
             "alpha": float(self.alpha),
-            "warnings": [_BY_LABEL] if by_label and not self.env.features.one_per_state else [],
+            "warnings": warnings,
         }
 
     def save_state(self) -> Tree:

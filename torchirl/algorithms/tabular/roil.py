@@ -28,6 +28,9 @@ class ROIL(LPTrainer):
     eta: float | None = None
     slack: float | None = None
 
+    def _is_on_policy(self) -> bool:
+        return self.eta is not None
+
     def _prepare(self) -> Oracle:
         count = self.env.features.count
         checks.fits_in_memory(

@@ -22,6 +22,9 @@ class ROILP(PrunedROIL):
     candidates: int = 500
     keep: float = 0.1
 
+    def _is_on_policy(self) -> bool:
+        return True
+
     def _prepare(self) -> Oracle:
         self._expert_features = self._model.features.expectation(self._evidence.occupancy)
         return super()._prepare()

@@ -43,18 +43,19 @@ class TabularGAIL(Trainer):
 
     def __post_init__(self) -> None:
         super().__init__()
-        self._evidence = Evidence(self.env, self.demos, "TabularGAIL")
+        self._evidence = Evidence(self.env, self.demos, "TabularGAIL", on_policy=True)
+        model = self._evidence.mdp
         checks.positive("tolerance", self.tolerance)
         checks.integer("max_iterations", self.max_iterations)
         entropy = checks.number("entropy", self.entropy, 0)
-        self._divergence = Divergence(self.env, self._evidence.occupancy, entropy)
+        self._divergence = Divergence(model, self._evidence.occupancy, entropy)
         if self._divergence.exceeds(checks.positive("max_work", self.max_work)):
             raise InputError(
                 f"This {self.env} is too large or too well connected for TabularGAIL: each "
                 f"iteration may take over {self.max_work:.3g} operations. Use lpal or roil_c, or "
                 "raise algo.max_work and wait."
             )
-        self._oracle = Oracle(self.env, PolicySet.of(self.env), single_use_systems(self.env))
+        self._oracle = Oracle(model, PolicySet.of(model), single_use_systems(model))
         self._iterate = self._divergence.first_iterate()
 
     def advance(self) -> Metrics:

@@ -1,8 +1,10 @@
 """What state-action labels say about the expert."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaln
 
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree, normalise_rows, row_sum
@@ -11,16 +13,24 @@ from torchirl.core.errors import InputError
 from torchirl.core.mdp import TabularMDP
 from torchirl.core.policy import TabularPolicy
 from torchirl.tabular.lp.policy_set import PolicySet
+from torchirl.tabular.steps import Steps
 from torchirl.tabular.visits import count_visits
 
 # Over the root of n, this is the largest standard error of a frequency from n visits.
 _WIDEST_SLACK = 0.5
+# Starts that are uniform give such odds against being so in at most one log in this many.
+_DECISIVE_ODDS = 1e6
 
 
 class Evidence:
-    """Demonstrations with actions, in a tabular model. They need not form trajectories."""
+    """Demonstrations with actions, in a tabular model. They need not form trajectories.
 
-    def __init__(self, mdp: TabularMDP, demos: Demonstrations | Occupancy, user: str) -> None:
+    With `on_policy`, `mdp` is the model in which to compare occupancies with the demonstrations'.
+    """
+
+    def __init__(
+        self, mdp: TabularMDP, demos: Demonstrations | Occupancy, user: str, on_policy: bool = False
+    ) -> None:
         if not isinstance(mdp, TabularMDP):
             raise InputError(
                 f"{user} needs a tabular model, and this environment is not one. Use a "
@@ -32,6 +42,8 @@ class Evidence:
                 f"{user} needs the expert's actions, and the demonstrations have only states. "
                 "Record the actions, or use mce or robust_mce."
             )
+        if on_policy and not mdp.is_start_given and isinstance(demos, Demonstrations):
+            self.mdp = _starting_as(demos.sampled_from or demos, mdp)
         self.counts = self._visits.counts
         actions_seen = row_sum(self.counts > 0)
         self.states = np.flatnonzero(actions_seen)
@@ -112,3 +124,19 @@ class Evidence:
         if not self.disagreement_rate:
             return np.zeros(len(self.states))
         return np.sqrt(self._impurities / 2).clip(self.disagreement_rate).clip(max=_WIDEST_SLACK)
+
+
+def _starting_as(demos: Demonstrations, mdp: TabularMDP) -> TabularMDP:
+    """The model with the episodes' own starts, if those refute the uniform one that it assumed."""
+    if (demos.lengths == 1).all():
+        return mdp  # Scattered labels do not show where episodes start.
+    firsts = Steps(mdp, demos).states[demos.bounds[:-1]]
+    counts, size = np.bincount(firsts, minlength=mdp.n_states), np.count_nonzero(mdp.start)
+    # The odds of an unknown distribution, with Jeffreys' prior, against the uniform one.
+    log_odds = (gammaln(counts + 0.5) - gammaln(0.5)).sum() + len(firsts) * np.log(size)
+    log_odds -= gammaln(size / 2 + len(firsts)) - gammaln(size / 2)
+    if log_odds < np.log(_DECISIVE_ODDS):
+        return mdp
+    model = copy(mdp)
+    model.start = counts / len(firsts)
+    return model
