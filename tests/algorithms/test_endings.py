@@ -167,6 +167,21 @@ def test_a_mistyped_next_state_is_refused_where_the_log_goes_on():
         ti.MCE(model, demos)
 
 
+@pytest.mark.parametrize("has_final", [True, False])
+def test_a_step_past_the_last_state_is_refused_although_every_move_is_possible(has_final):
+    transitions, features = wear_model(6)
+    mdp = ti.TabularMDP(transitions, 0.9, features=features)
+    demos = episodes_of(mdp, mdp.features.reward(np.array([4.0, 1])), 100, 30)
+    demos = replace(demos, has_final=demos.has_final & has_final)
+    mistyped = np.pad(transitions, [(0, 1), (0, 0), (0, 1)])
+    mistyped[5, 0, 5:] = 0.4, 0.6
+    features = np.pad(features, [(0, 1), (0, 0), (0, 0)])
+    with pytest.raises(ti.InputError, match=r"state 5, action 0 can lead to state 6.*they go on"):
+        ti.MCE(ti.TabularMDP(mistyped, 0.9, features=features), demos)
+    features[6] = 1
+    ti.MCE(ti.TabularMDP(mistyped, 0.9, features=features), demos)
+
+
 def test_a_flag_that_the_model_contradicts_is_refused():
     mdp = random_model(0, terminals=0)
     demos = episodes_of(mdp, np.zeros(mdp.shape))

@@ -1,5 +1,7 @@
 """What has no role is reported, and refused where it could change the reading."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -38,12 +40,14 @@ def test_harmless_columns_are_listed(form):
         (LOG | {"wave": STEP * 3 % 8}, "wave", "time=wave"),
         (LOG | {"seen": np.datetime64("2024-01-01") - STEP // 2}, "seen", "add a column 'time'"),
         (LOG | {"step": STEP % 4}, "step", "add a column 'time'"),
-        (LOG | {"month": np.array(["Feb", "Jan"])[ROWS % 2]}, "month", "not read"),
+        (LOG | {"month": np.array(["Mai", "Juni"])[ROWS % 2]}, "month", "not read"),
         (LOG | {"game_over": STEP == 3}, "game_over", "done=game_over"),
         (LOG | {"alive": STEP != 3}, "alive", "not_done=alive"),
         (without("episode") | {"masks": 1.0 * (STEP != 7)}, "masks", "not_done=masks"),
         (without("episode") | {"kind": ROWS**2 % 5}, "kind", "episode=none.*episode=kind"),
         (LOG | {"ended": ROWS == 7}, "ended", "terminated=ended"),
+        (LOG | {"censored": (STEP == 7) & (EPISODE > 0)}, "censored", "truncated=censored"),
+        (LOG | {"ipw": EPISODE + 0.5}, "ipw", "sampling weight"),
         (LOG | {"loss_mask": STEP < 5}, "loss_mask", "valid=loss_mask"),
         (LOG | {"episode": EPISODE % 3, "site": EPISODE // 3}, "site", r"episode=\[site,episode\]"),
         (without("episode") | {"done": ROWS > 45, "lane": ROWS % 2}, "lane", "episode=lane"),
@@ -67,6 +71,17 @@ def test_a_calendar_that_goes_round_is_never_sorted_by_its_months(form):
         load_demos(backwards)
     demos = load_demos(backwards, columns={"time": ["year", "month"]})
     assert demos.observations.tolist() == LOG["state"].tolist()
+
+
+@pytest.mark.parametrize(
+    "form", ["%d %b %Y", "%d%b%Y", "%B %-d, %Y", "%-d-%b-%Y 08:30", "%b-%Y", "%B %Y", "%YQ%q", "%b"]
+)
+def test_dates_with_the_months_name_order_the_rows(form):
+    dates = pl.date_range(date(2023, 1, 5), date(2023, 12, 5), "3mo", eager=True)
+    log = pl.DataFrame(
+        {"episode": 1, "state": range(4), "action": 0, "date": dates.dt.strftime(form)}
+    )
+    assert load_demos(log.reverse()).observations.tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,13 @@ _NO_VALUE = r"(?:NA|N/A|n/a|NaN|nan|NULL|#N/A|#[A-Z/0]+[!?])$"
 _NEEDS_GUARD = rf"['\s]*(?:[=+\-@]|{_NO_VALUE})"
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4})"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name: f"{number:02}"
+    for number, month in enumerate(_MONTHS.split(), start=1)
+    for name in (month, month[:3])
+}
+_MONTH_OR_QUARTER = rf"(?i)(?:\b|\d)(?:{'|'.join(_MONTH_NUMBERS)})(?:\b|\d)|\d{{4}}[ -]?q[1-4]"
 
 
 def guard(texts: pl.Series) -> pl.Series:
@@ -72,6 +79,28 @@ def mistyped_numbers(texts: pl.Series, decimal_comma: bool) -> pl.Series:
         return is_text
     is_grouped = texts.str.contains(r"^-?[1-9]\d{0,2}(?:[.,'\s]\d{3})+(?:[.,]\d+)?$|^\d+$")
     return is_text & is_grouped & texts.str.contains(r"^-?\d+$").any()
+
+
+def without_month_names(texts: pl.Series) -> pl.Series:
+    """5 Jan 2024, Jan 5, 2024, January 2024 and 2024Q1 as dates, and a lone Jan as its number."""
+    if not texts.head(100).str.contains(_MONTH_OR_QUARTER).any():
+        return texts
+    marked = {name: f"<{number}>" for name, number in _MONTH_NUMBERS.items()}
+    marked |= {f"q{quarter + 1}": f"<{3 * quarter + 1:02}>" for quarter in range(4)}
+    names = sorted(marked, key=len, reverse=True)
+    plain = texts.str.strip_chars().str.to_lowercase()
+    plain = plain.str.replace_many(names, [marked[name] for name in names], leftmost=True)
+    day, month, year, gap = r"(?<d>\d{1,2})", r"<(?<m>\d\d)>", r"(?<y>\d{4})", r"[ .,/-]*"
+    forms = {
+        (day, month, year): "${y}-${m}-${d}",
+        (month, day, year): "${y}-${m}-${d}",
+        (month, year): "${y}-${m}-01",
+        (year, month, "$"): "${y}-${m}-01",
+        (month, "$"): "${m}",
+    }
+    for parts, date in forms.items():
+        plain = plain.str.replace(f"^{gap.join(parts)}", date)
+    return plain.zip_with(~plain.str.contains("<", literal=True), texts)
 
 
 def to_dates(texts: pl.Series) -> list[pl.Series]:

@@ -212,7 +212,7 @@ class Table:
         if column.dtype.is_temporal():
             column = column.cast(pl.Duration("ns")) if column.dtype == pl.Time else column
         elif not column.dtype.is_numeric():
-            column = self._parse_times(column.cast(pl.String))
+            column = self._parse_times(cells.without_month_names(column.cast(pl.String)))
         times = _filled(column)
         self.refuse_empty(name, times.empty)
         return times.values

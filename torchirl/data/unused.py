@@ -24,7 +24,8 @@ _PAD = r"masks?|pad\w*|valid|filled"
 _LENGTH = r"lens?|lengths?"
 _TIME = r"time\w*|date\w*|steps?|seq\w*|order"
 _ACTION = r"a|u|act\w*|cho\w*|deci\w*|control\w*|ctrl|command\w*|cmd|move\w*"
-_WEIGHT = r"[pfa]?weights?|wt|wgt|multiplicity"
+_CUT_OFF = r"trunc\w*|timeouts?|limit|censor\w*|cut\w*"
+_WEIGHT = r"[pfa]?weight(s|ing)?|wt|wgt|pw|ipw|multiplicity|importance|expansion"
 _COUNTS = ("w", "n", "count", "counts", "freq", "frequency", "nobs")
 # Fewer rows than this show a pattern by chance.
 _ENOUGH = 5
@@ -221,8 +222,9 @@ class Reading:
                 is_telling = n_marked >= (1 if is_named else _ENOUGH) and n_marked < is_last.sum()
                 is_open = not rows.has("terminated") and "terminated" not in self.chosen
                 if is_telling and is_open and 2 * is_last.sum() <= len(flags):
-                    reason = "it could say which episodes terminated"
-                    yield Doubt(name, reason, f"set {setting('terminated', name)}")
+                    role = "truncated" if has_word(name, _CUT_OFF) else "terminated"
+                    reason = f"it could say which episodes were {role}"
+                    yield Doubt(name, reason, f"set {setting(role, name)}")
             elif (is_inside or not self._links.any()) and (
                 (is_named and flags.any()) or (not has_marks and _is_sparse(flags))
             ):

@@ -6,11 +6,17 @@ from torchirl.core.arrays import Array
 from torchirl.core.errors import InputError
 from torchirl.tabular.steps import Steps
 
+# A log with fewer endings than the model expects refutes it, if chance does that this rarely.
+_COINCIDENCE = 1e-9
+
 
 def check_endings(steps: Steps) -> None:
     _check_flags_possible(steps)
-    if steps.mdp.terminal.any():
-        (_check_endings_shown if steps.actions is None else _check_terminal_states_real)(steps)
+    if steps.mdp.terminal.any() and steps.actions is None:
+        _check_endings_shown(steps)
+    elif steps.mdp.terminal.any():
+        _check_terminal_states_real(steps)
+        _check_endings_happen(steps)
 
 
 def unreached_terminals(steps: Steps) -> Array:
@@ -66,4 +72,32 @@ def _check_terminal_states_real(steps: Steps) -> None:
             f"In the model, {mdp.describe_pair(pairs[0])} leads to state {mdp.states[state]!r}, "
             f"which has no transitions and so is terminal. But no episode in {steps.demos.source} "
             "ends there: they go on elsewhere. Correct that next state, or give it transitions."
+        )
+
+
+def _check_endings_happen(steps: Steps) -> None:
+    """A slip at the edge of a table gives an endless process an ending that its log never takes.
+
+    An ending with features is meant, and so is a hazard that most states run.
+    """
+    mdp, demos = steps.mdp, steps.demos
+    if mdp.discount == 0 or mdp.features.endings.any():
+        return
+    ending = mdp.transitions @ mdp.terminal.astype(float)
+    last_chances = ending[steps.pairs[demos.last_steps[steps.finals < 0]]]
+    has_ended = mdp.terminal[steps.finals[steps.finals >= 0]].any() or (last_chances == 1).any()
+    is_exposed = ending.reshape(mdp.shape).any(axis=1)
+    if has_ended or is_exposed[~mdp.terminal].mean() >= 1 / 2:
+        return
+    from scipy.special import pdtr  # Slow to load.
+
+    expected = np.bincount(steps.pairs, minlength=len(ending)) * ending
+    if pdtr(np.count_nonzero(last_chances), expected.sum()) < _COINCIDENCE:
+        pair = expected.argmax()
+        state = (mdp.transitions[[pair]].toarray()[0] * mdp.terminal).argmax()
+        raise InputError(
+            f"In the model, {mdp.describe_pair(pair)} can lead to state {mdp.states[state]!r}, "
+            f"which has no transitions and so is terminal. About {expected.sum():,.0f} steps in "
+            f"{demos.source} would end their episode, but they go on. Correct that next state, or "
+            "give it transitions. If it is an ending that the expert escaped, give it a feature."
         )

@@ -2,9 +2,9 @@
 
 from copy import copy
 from functools import cached_property
+from math import lgamma
 
 import numpy as np
-from scipy.special import gammaln
 
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree, normalise_rows, row_sum
@@ -133,8 +133,8 @@ def _starting_as(demos: Demonstrations, mdp: TabularMDP) -> TabularMDP:
     firsts = Steps(mdp, demos).states[demos.bounds[:-1]]
     counts, size = np.bincount(firsts, minlength=mdp.n_states), np.count_nonzero(mdp.start)
     # The odds of an unknown distribution, with Jeffreys' prior, against the uniform one.
-    log_odds = (gammaln(counts + 0.5) - gammaln(0.5)).sum() + len(firsts) * np.log(size)
-    log_odds -= gammaln(size / 2 + len(firsts)) - gammaln(size / 2)
+    log_odds = sum(lgamma(count + 0.5) - lgamma(0.5) for count in counts[counts > 0])
+    log_odds += len(firsts) * np.log(size) - lgamma(size / 2 + len(firsts)) + lgamma(size / 2)
     if log_odds < np.log(_DECISIVE_ODDS):
         return mdp
     model = copy(mdp)
