@@ -80,6 +80,7 @@ def test_the_default_run_writes_its_folder_and_its_summary(command, tmp_path, mo
     assert record["score"] > 0.95
     assert all(word in done.stdout for word in ("score", "alpha", str(folder)))
     assert "robust_mce: " in done.stderr
+    assert "fontManager" not in done.stdout + done.stderr
     assert "HYDRA" not in done.stdout and "0 is a random policy" in done.stdout
     assert len(scalars(folder)["train/feature_gap"]) == record["iterations"]
     assert len((folder / "metrics.csv").read_text().splitlines()) == record["iterations"] + 1

@@ -66,6 +66,16 @@ def test_a_goal_differs_from_a_hole(trainer, is_slippery):
     assert task.evaluate(trainer(task.env, task.demonstrate()).train().policy).score > 0.9
 
 
+@pytest.mark.parametrize("trainer", [ti.MCE, ti.RobustMCE])
+@pytest.mark.parametrize(
+    ("name", "kwargs"),
+    [("FrozenLake-v1", {"map_name": "8x8"}), ("CliffWalking-v1", {}), ("Taxi-v4", {})],
+)
+def test_gymnasiums_other_tables_are_solved(trainer, name, kwargs):
+    task = ti.toy_text(name, kwargs)
+    assert task.evaluate(trainer(task.env, task.demonstrate()).train().policy).score > 0.95
+
+
 def test_one_episode_of_states_in_a_model_full_of_ties():
     task = ti.toy_text("Taxi-v4")
     result = ti.MCE(task.env, task.demonstrate(episodes=1, actions=False)).train()
