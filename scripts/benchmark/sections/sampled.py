@@ -27,8 +27,8 @@ def pendulum(bench):
 
 def endings(bench):
     heading(NOTE, *COLUMNS)
-    for make in bench.cases([ti.acrobot, ti.mountain_car]):
-        _show_builtin(bench, ti.GAIL, make, episodes=4)
+    for env in bench.cases(["acrobot", "mountain_car"]):
+        _show_builtin(bench, ti.GAIL, env, episodes=4)
     heading("GAIL on CartPole episodes that drop the pole.", "Seed", "Steps shown", "Learned")
     task, clumsy = ti.cartpole(), ti.cartpole()
     clumsy.expert = _DropsThePole(task.expert)
@@ -42,10 +42,10 @@ def endings(bench):
 def rewards(bench):
     heading(NOTE, *COLUMNS)
     for trainer in (ti.REIRL, ti.RobustREIRL):
-        _show_builtin(bench, trainer, ti.gaussian_grid, actions=False)
-    _show_builtin(bench, ti.REIRL, ti.pendulum, actions=False)
+        _show_builtin(bench, trainer, "gaussian_grid", actions=False)
+    _show_builtin(bench, ti.REIRL, "pendulum", actions=False)
     for trainer in (ti.AIRL, ti.RobustMCE):
-        _show_builtin(bench, trainer, ti.pendulum)
+        _show_builtin(bench, trainer, "pendulum")
 
 
 def learners(bench):
@@ -74,32 +74,34 @@ def learners(bench):
 
 def transfer(bench):
     """Learn in one world, then act in another: by retraining on the reward, or by copying."""
-    cases = [(trainer, ti.pendulum, {"mass": 1.5}) for trainer in (ti.AIRL, ti.MCE, ti.REIRL)]
-    cases += [(ti.MCE, make, {"noise": 0.3}) for make in (ti.two_danger, ti.gridworld)]
+    cases = [(trainer, "pendulum", {"mass": 1.5}) for trainer in (ti.AIRL, ti.MCE, ti.REIRL)]
+    cases += [(ti.MCE, env, {"noise": 0.3}) for env in ("two_danger", "gridworld")]
     heading(NOTE, *COLUMNS)
-    for trainer, make, change in bench.cases(cases):
+    for trainer, env, change in bench.cases(cases):
+        make = getattr(ti, env)
         old, new, found = make(), make(**change), []
         for seed in bench.seed_range(5):
             fit = _train(bench, trainer(old.env, old.demonstrate(seed=seed), seed=seed))
             again = _train(bench, ti.RL(new.env, reward=fit.reward, seed=seed))
             found.append([new.evaluate(each.policy, seed=seed).score for each in (again, fit)])
         for name, column in zip(("retrained", "copied"), np.transpose(found), strict=True):
-            _show(trainer, f"{_case(make, change)}, {name}", column)
+            _show(trainer, f"{_case(env, change)}, {name}", column)
 
 
 def opponent(bench):
-    cases = [(ti.RobustREIRL, ti.gaussian_grid, {"noise": x}) for x in (0.0, 0.1, 0.2)]
-    cases += [(ti.GAIL, ti.pendulum, {"mass": x}) for x in (0.7, 1.0, 1.3)]
+    cases = [(ti.RobustREIRL, "gaussian_grid", {"noise": x}) for x in (0.0, 0.1, 0.2)]
+    cases += [(ti.GAIL, "pendulum", {"mass": x}) for x in (0.7, 1.0, 1.3)]
     note = "The learner has the stock dynamics. The mean score, and its 95% interval."
     heading(note, "Method", "Expert's dynamics", "Tested in", *(f"α = {x}" for x in ALPHAS))
-    for trainer, make, change in bench.cases(cases):
+    for trainer, env, change in bench.cases(cases):
+        make = getattr(ti, env)
         judges = [make(expert=change), make(expert=change, test=change)]
         demos = _shown_by(judges[0], actions=trainer is ti.GAIL)
         # Pendulum is learned long before the default budget is spent.
         rl = ti.PPO(steps=150_000) if trainer is ti.GAIL else ti.PPO()
         found = [_scores(bench, trainer, make().env, demos, judges, alpha=x, rl=rl) for x in ALPHAS]
         for index, name in enumerate(["The learner's", "The expert's"]):
-            row(trainer.__name__, _case(make, change), name, *(_interval(x[index]) for x in found))
+            row(trainer.__name__, _case(env, change), name, *(_interval(x[index]) for x in found))
 
 
 class _DropsThePole:
@@ -139,10 +141,10 @@ def _scores(bench, trainer, env, make_demos, judges, seeds=10, **settings):
     return np.transpose(found)
 
 
-def _show_builtin(bench, trainer, make, **shown):
-    task = make()
+def _show_builtin(bench, trainer, env, **shown):
+    task = getattr(ti, env)()
     (found,) = _scores(bench, trainer, task.env, _shown_by(task, **shown), [task])
-    _show(trainer, _case(make, shown), found)
+    _show(trainer, _case(env, shown), found)
 
 
 def _show(trainer, case, found):
@@ -150,8 +152,8 @@ def _show(trainer, case, found):
     row(trainer.__name__, case, passed, f"{found.min():.2f}", f"{np.median(found):.2f}")
 
 
-def _case(make, settings):
-    return ", ".join([f"`{make.__name__}`", *(f"{key}={x}" for key, x in settings.items())])
+def _case(env, settings):
+    return ", ".join([f"`{env}`", *(f"{key}={x}" for key, x in settings.items())])
 
 
 def _interval(found):
