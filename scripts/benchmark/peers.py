@@ -7,7 +7,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 _TORCH = next(x for x in (ROOT / "constraints.txt").read_text().split() if x.startswith("torch=="))
 # imitation brings Stable-Baselines3, and gets our torch so that only the libraries differ.
-REQUIREMENTS = {"imitation": [_TORCH, "imitation==1.0.1"], "econirl": ["econirl==0.1.1"]}
+REQUIREMENTS = {
+    "imitation": [_TORCH, "imitation==1.0.1"],
+    "econirl": ["econirl==0.1.1"],
+    "sbx": [_TORCH, "sbx-rl==0.28.0", "gymnasium[mujoco]"],
+    "rltools": ["rltools[mkl]==2.2.1", "gymnasium"],
+}
 
 
 def interpreter(peer):

@@ -44,6 +44,14 @@ def reinforce(learner, settings, random_steps, steps, is_batched, seed):
     return {"seconds": seconds, "return": mean_return(result.policy.act)}
 
 
+def update(id, settings, bursts, seed):
+    rl = ti.SAC(**settings, activation="relu", envs=1, rollout=1)
+    trainer = ti.RL(id, rl=rl, seed=seed)
+    trainer.train(lambda _: trainer.iterations == 3)
+    seconds, _ = timed(lambda: [trainer.step() for _ in range(bursts)])
+    return {"seconds": seconds / (bursts * rl.updates)}
+
+
 def gail(env, episodes, ppo, gail, seed):
     """Release 0.1.0 must be able to run this too."""
     task = getattr(ti, env)()

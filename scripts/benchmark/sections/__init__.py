@@ -6,6 +6,7 @@ SPEED = {
     "airl": ("imitating", "AIRL on Pendulum, beside imitation's"),
     "bc": ("imitating", "BC on Pendulum, beside imitation's"),
     "rl": ("rl", "PPO and SAC, beside Stable-Baselines3's"),
+    "update": ("rl", "One update of SAC, beside SBX's and RLtools'"),
     "mce": ("mce", "Exact MCE, beside imitation's"),
     "textbook": ("mce", "Robust MCE, beside the textbook schedule"),
     "rust": ("rust", "Rust's bus records, beside econirl"),

@@ -1,4 +1,4 @@
-"""PPO and SAC beside Stable-Baselines3's."""
+"""PPO and SAC beside Stable-Baselines3's, and SAC's update beside SBX's and RLtools'."""
 
 from benchmark.tables import heading, ratio, row
 
@@ -19,6 +19,15 @@ CASES = [
     ("SAC", "SB3's", SB3_SAC, 500, 8_000, ["Gymnasium's"]),
     ("SAC", "ours", {}, 5_120, 10_240, ["Gymnasium's"]),
 ]
+UPDATE = """Milliseconds for one update of SAC, with ReLU networks and without compilation. SBX and
+    we take one step of the simulator for 32 updates, and RLtools one for each. Where the actor
+    waits, our target critics wait too, and SBX's do not."""
+# The simulator, the width of both hidden layers, the minibatch, the actor's interval, the peers.
+UPDATE_CASES = [
+    ("Pendulum-v1", 64, 128, 1, ["sbx", "rltools"]),
+    ("Hopper-v5", 128, 256, 2, ["sbx"]),
+    ("Hopper-v5", 256, 256, 1, ["sbx"]),
+]
 
 
 def rl(bench):
@@ -34,3 +43,20 @@ def rl(bench):
             ours = bench.medians("our_sampled.reinforce", **work)
             cells = [x[key] for key in ("seconds", "return", "megabytes") for x in (peer, ours)]
             row(learner, whose, simulator, work["steps"], ratio(peer, ours), *cells, ours["runs"])
+
+
+def update(bench):
+    times = ["Library", "Milliseconds", "Our speed-up"]
+    heading(UPDATE, "Simulator", "Width", "Minibatch", "Actor interval", *times, "Runs")
+    for id, width, minibatch, interval, peers in UPDATE_CASES:
+        settings = {"hidden": [width, width], "minibatch": minibatch, "actor_interval": interval}
+        work = {
+            "id": id,
+            "settings": settings | {"updates": 32},
+            "bursts": 2 if bench.quick else 64,
+        }
+        ours, case = bench.medians("our_sampled.update", **work), (id, width, minibatch, interval)
+        row(*case, "torchirl", 1000 * ours["seconds"], None, ours["runs"])
+        for peer in peers:
+            theirs = bench.medians(f"peer_{peer}.update", peer=peer, **work)
+            row(*case, peer, 1000 * theirs["seconds"], ratio(theirs, ours), theirs["runs"])
