@@ -1,11 +1,9 @@
 # @package _global_
-# ROIL's trust in on-policy samples: return and robust regret against η.
+# ROIL's trust in on-policy samples: score and robust regret against η.
 defaults:
   - override /env: color_grid
   - override /algo: roil
 
-env:
-  seed: 0  # one world for all the seeds, so that returns can be compared
 pictures: false
 
 hydra:
@@ -14,4 +12,4 @@ hydra:
     params:
       algo.eta: 1,1.5,2,3,5,10
       demos.samples: 100,1000,10000
-      seed: range(5)
+      seed: range(5)  # each draws a world, too
