@@ -1,11 +1,9 @@
 # @package _global_
-# ROIL and its rivals on the road: return and robust regret against samples, on- and off-policy.
+# ROIL and its rivals on the road: score and robust regret against samples, on- and off-policy.
 defaults:
   - override /env: driving
   - override /algo: roil
 
-env:
-  seed: 0  # one world for all the seeds, so that returns can be compared
 pictures: false
 
 hydra:
@@ -15,4 +13,4 @@ hydra:
       algo: lpal,tabular_gail,nbc,roil,roil_p,roil_c
       demos.off_policy: false,true
       demos.samples: 100,1000,10000
-      seed: range(5)
+      seed: range(5)  # each draws a world, too
