@@ -104,7 +104,7 @@ class Scaled(gymnasium.Env):
 
 
 class Ledge(gymnasium.Env):
-    """Walk along a line. A goal on the right ends the episode, as does a nearer fall on the left."""
+    """Walk along a line. A goal on the right ends the episode, as does a fall on the left."""
 
     observation_space = spaces.Box(-2, 2, (1,))
 

@@ -33,7 +33,9 @@ _MODULES = {
     "rl.sac": ["AnchoredSAC", "SAC"],
     "core.seeds": ["random_stream"],
     "core.env": ["Env"],
+    "envs.mismatch": ["Mismatch", "measure_mismatch"],
     "envs.simulated": ["as_env"],
+    "envs.simulated.adapters.physics": ["HasPhysics", "HasState"],
     "envs.simulated.builders": [
         "acrobot",
         "cartpole",

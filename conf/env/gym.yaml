@@ -4,6 +4,17 @@ id: null  # such as Hopper-v5, or my_module:MyEnv-v0
 kwargs: null  # for gymnasium.make, as in +env.kwargs.g=9.8
 time_limit: null  # null: the environment ends its own episodes
 test_episodes: 20
-# Changes to kwargs, as in +env.test.g=12.
-expert: null
-test: null
+# Factors on a MuJoCo model; null leaves it as it is.
+mass: null
+friction: null
+gravity: null
+damping: null
+gear: null
+# null follows the learner's value above. Add changes to kwargs with +, as in +env.test.g=12.
+expert: &follow
+  mass: null
+  friction: null
+  gravity: null
+  damping: null
+  gear: null
+test: *follow

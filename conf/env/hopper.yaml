@@ -3,6 +3,17 @@ _target_: torchirl.envs.simulated.mujoco.hopper
 kwargs: null  # for gymnasium.make, as in +env.kwargs.reset_noise_scale=0.01
 time_limit: 1000
 test_episodes: 20
-# Changes to kwargs, as in +env.test.reset_noise_scale=0.05.
-expert: null
-test: null
+# Factors on a MuJoCo model; null leaves it as it is.
+mass: null
+friction: null
+gravity: null
+damping: null
+gear: null
+# null follows the learner's value above. Add changes to kwargs with +, as in +env.test.g=12.
+expert: &follow
+  mass: null
+  friction: null
+  gravity: null
+  damping: null
+  gear: null
+test: *follow

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -46,6 +46,13 @@ def widths(name: str, value: Any) -> tuple[int, ...]:
     if not isinstance(value, list | tuple):
         raise InputError(f"{name} must be a list of layer widths, such as [64,64]; got {value!r}.")
     return tuple(integer(f"Each width in {name}", width, 1, 65_536) for width in value)
+
+
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    """None counts as an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise InputError(f"{name} must map names to values, as in {{g: 9.8}}; got {value!r}.")
+    return dict(value or {})
 
 
 def flag(name: str, value: Any) -> bool:

@@ -1,6 +1,8 @@
 """Simulators, stepped as whole batches."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +12,9 @@ from torchirl.core.spaces import Space
 
 #: Where no time limit is known, an episode that lasts this many steps is taken never to end.
 LONGEST_EPISODE = 100_000
+
+#: From the values of physical settings to the observations that some steps then lead to.
+Replayer = Callable[[Mapping[str, float]], Array]
 
 
 class Step(NamedTuple):
@@ -45,6 +50,17 @@ class Env(ABC):
     most_copies: int | None = None
     #: The simulator was closed or put to another use, so it needs a reset before the next step.
     interrupted: bool = False
+    #: Whether it has `replaying`.
+    can_replay: bool = False
+
+    @property
+    def physics(self) -> dict[str, float]:
+        """The physical settings that can be changed, with their values."""
+        return {}
+
+    def replaying(self, observations: Array, actions: Array) -> AbstractContextManager[Replayer]:
+        """Take each action in the state behind its observation, under any physics."""
+        raise NotImplementedError
 
     def __copy__(self) -> Self:
         if self.most_copies is not None:

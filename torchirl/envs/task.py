@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from torchirl.core import checks
 from torchirl.core.demonstrations import Demonstrations
 from torchirl.core.errors import InputError
 from torchirl.core.policy import Policy
@@ -86,14 +87,12 @@ def gymnasium_dynamics(
     test: Overrides,
 ) -> tuple[Dynamics, Dynamics, Dynamics]:
     """`three_dynamics` where any keyword may be set, as only Gymnasium knows which there are."""
-    for name, given in {"kwargs": kwargs, "expert": expert, "test": test}.items():
-        if not isinstance(given, Mapping | None):
-            raise InputError(f"{name} must map names to values, as in {{g: 9.8}}; got {given!r}.")
-    shared = dict(kwargs or {})
+    shared = checks.mapping("kwargs", kwargs)
+    expert, test = checks.mapping("expert", expert), checks.mapping("test", test)
 
     def build_changed(**changes: Any) -> Dynamics:
         return build(shared | {key: value for key, value in changes.items() if value is not None})
 
-    varied = {key: shared.get(key) for key in (*(expert or ()), *(test or ()))}
+    varied = {key: shared.get(key) for key in (*expert, *test)}
     own, theirs, tested = three_dynamics(build_changed, varied, expert, test)
     return own, theirs, theirs if test == expert else tested

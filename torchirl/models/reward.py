@@ -33,7 +33,7 @@ class NeuralReward(nn.Module):
         inputs: One of "state", "state_action" and "transition".
         absorbing: The reward of every step after an episode has terminated.
         place: Adds to that by where it terminated; None if that makes no difference.
-        temperature: The weight of the entropy bonus that it was fitted with, if any.
+        temperature: The weight of the entropy bonus that it was fitted with, if that was fixed.
     """
 
     absorbing: Tensor

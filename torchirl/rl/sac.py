@@ -108,7 +108,8 @@ class AnchoredSAC(SAC):
     warm_up: int = 1000
 
     def learner(self, policy: NeuralPolicy, role: Role, rng: np.random.Generator) -> "SACLearner":
-        policy.head.limit_spread(0.3, 0.3)
+        if role.anchor:
+            policy.head.limit_spread(0.3, 0.3)  # It need explore only near the expert.
         return super().learner(policy, role, rng)
 
 

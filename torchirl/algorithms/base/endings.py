@@ -18,7 +18,7 @@ from torchirl.rl.batch import Batch
 _RARE = 1e-3
 _KEPT, _MINIBATCH, _UPDATES, _RATE = 1024, 64, 2, 1e-2
 # The few endings that an expert shows each stand for a region so many standard deviations wide.
-_BLUR = 0.5
+_BLUR = 1.0
 
 
 def logistic_loss(expert_logits: Tensor, policy_logits: Tensor) -> Tensor:

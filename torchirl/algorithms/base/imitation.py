@@ -19,6 +19,7 @@ from torchirl.core.errors import InputError
 from torchirl.core.reward_forms import reward_form
 from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics
+from torchirl.envs.mismatch import measure_mismatch, mismatch_obstacle
 from torchirl.models.encoder import Encoder
 from torchirl.models.linear_reward import UserLinear
 from torchirl.models.reward import INPUTS, NeuralReward
@@ -106,6 +107,13 @@ class ImitationTrainer(OnlineTrainer):
         self.expert = ExpertBatches(self.demos, self.adapter.env)
         self._warnings = list(self.expert.demos.notes)
         super().setup()
+        if mismatch_obstacle(self.adapter.env, self.demos) is None:
+            mismatch = measure_mismatch(self.adapter.env, self.demos, self.seed)
+            if mismatch.matters:
+                self._warnings.append(
+                    f"The simulator cannot reproduce the demonstrations. {mismatch} The policy is "
+                    "for your simulator; for the expert's world, train with its physics."
+                )
 
     def budget(self) -> int:
         return super().budget() if self.demos.actions is None else AnchoredSAC.steps
@@ -163,8 +171,7 @@ class ImitationTrainer(OnlineTrainer):
 
     def outcome(self) -> dict[str, Any]:
         reward = copy.deepcopy(self.delivered_reward())
-        if reward.temperature is not None:
-            reward.temperature = self.players.player.temperature
+        reward.temperature = self.players.player.role.temperature
         warnings = list(self._warnings)
         if (
             self.expert.ending_rate is None

@@ -139,6 +139,7 @@ class OnlineTrainer(DeepTrainer):
             "policy": self.adapter.deliver_policy(self.players.average),
             "alpha": float(self.alpha),
             "discount": self.discount,
+            "details": {"learner": type(self.learner_settings).__name__},
             "env_steps": self.env_steps(self.iterations),
         }
 

@@ -63,6 +63,9 @@ class Acrobot(Simulator):
         directions = np.cos(shoulder), np.sin(shoulder), np.cos(elbow), np.sin(elbow)
         return super().observe(columns(*directions, *spins))
 
+    def states_behind(self, observations: Array) -> Array:
+        return np.c_[np.arctan2(observations[:, 1:4:2], observations[:, :4:2]), observations[:, 4:]]
+
     def make_expert(self) -> Policy:
         # Pump energy in: turn the elbow the way it is going, and against the shoulder.
         # The gains are from a cross-entropy search on the default physics.

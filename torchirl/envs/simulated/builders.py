@@ -7,6 +7,7 @@ change some of them for the demonstrator and for scoring, as in `test={"mass": 2
 from dataclasses import asdict
 from typing import Any
 
+from torchirl.core import checks
 from torchirl.core.env import Env
 from torchirl.core.errors import InputError
 from torchirl.envs.simulated import as_env
@@ -102,6 +103,7 @@ def gym_task(
     expert: Overrides = None,
     test: Overrides = None,
     test_episodes: int = 20,
+    **physics: float | None,
 ) -> SimulatedTask:
     """A task in your own simulator: train in its `env`, and score with its `evaluate`.
 
@@ -112,21 +114,40 @@ def gym_task(
         kwargs: For `gymnasium.make`. They, `expert` and `test` go with an id only.
         time_limit: As in `as_env`.
         most_copies: As in `as_env`.
-        expert: Changes to `kwargs` under which the demonstrations were recorded.
-        test: Changes to `kwargs` under which policies are scored.
+        expert: Changes to `kwargs` or `physics` under which the demonstrations were recorded.
+        test: Changes to `kwargs` or `physics` under which policies are scored.
         test_episodes: The episodes that a score averages.
+        physics: Those of an environment with `HasPhysics`. On MuJoCo they are `mass`, `friction`,
+            `gravity`, `damping` and `gear`, as factors on the stock model.
     """
-    from torchirl.envs.simulated.gym import adapt
+    from torchirl.envs.simulated.gym import GymEnv, adapt
 
     if id is None:
         raise InputError("id must name a Gymnasium environment, as in env.id=Ant-v5; got None.")
 
-    def build(given: dict[str, Any]) -> Env:
+    def make(given: Overrides) -> Env:
         if isinstance(id, Env) and not given:
             return as_env(id, time_limit=time_limit, most_copies=most_copies)
         return adapt(id, given, time_limit, most_copies)
 
-    return SimulatedTask(*gymnasium_dynamics(build, kwargs, expert, test), test_episodes)
+    stock = make(checks.mapping("kwargs", kwargs))
+    physics = {name: value for name, value in physics.items() if value is not None}
+    for name in sorted(physics.keys() - stock.physics.keys()):
+        raise InputError(
+            f"This environment has no physical setting {name}. It has "
+            f"{checks.listing(stock.physics) or 'none'}; its own arguments go in kwargs."
+        )
+
+    def build(given: dict[str, Any]) -> Env:
+        changes = {name: given.pop(name) for name in stock.physics if name in given}
+        env = stock if given == own_kwargs else make(given)
+        if changes and not isinstance(env, GymEnv):
+            raise InputError("Set the physics of an Env on the Env itself.")
+        return env.with_physics(changes) if changes and isinstance(env, GymEnv) else env
+
+    own_kwargs = {name: x for name, x in (kwargs or {}).items() if name not in stock.physics}
+    envs = gymnasium_dynamics(build, {**(kwargs or {}), **physics}, expert, test)
+    return SimulatedTask(*envs, test_episodes)
 
 
 def _built_in(own: Any, expert: Overrides, test: Overrides, test_episodes: int) -> SimulatedTask:

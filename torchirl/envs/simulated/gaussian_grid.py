@@ -30,6 +30,9 @@ class GaussianGrid(Simulator):
     observation_space = symmetric_box(1, 1)
     action_space = symmetric_box(MAX_ACTION, MAX_ACTION)
 
+    # Its one setting is a chance, which no single step can be replayed under.
+    can_replay = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.number("noise", self.noise, 0, 1)

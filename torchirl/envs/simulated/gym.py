@@ -1,22 +1,25 @@
 """Any Gymnasium environment, as an `Env`."""
 
 import weakref
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from typing import Any, Self
 
 import gymnasium
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from torchirl.core import checks
 from torchirl.core.arrays import Array
-from torchirl.core.env import Env, Step
+from torchirl.core.env import Env, Replayer, Step
 from torchirl.core.errors import InputError, TrainingError
 from torchirl.envs.simulated.adapters import making, timing, vector
 from torchirl.envs.simulated.adapters.base import Adapter
 from torchirl.envs.simulated.adapters.making import Itself, Maker, Registered, make_one
+from torchirl.envs.simulated.adapters.physics import WithPhysics, physics_of, state_of
 from torchirl.envs.simulated.adapters.snapshots import faithful_snapshot
+from torchirl.envs.simulated.adapters.spaces import native_actions
 from torchirl.envs.simulated.adapters.stepping import Stepper, close_all
 
 __all__ = ["GymEnv", "adapt", "make_one"]
@@ -74,8 +77,11 @@ class GymEnv(Adapter):
                     cleanup.callback(first.close)
             limit = min(filter(None, (time_limit, _own_time_limit(first))), default=None)
             super().__init__(first.observation_space, first.action_space, limit)
+            physics, has_state = physics_of(first), state_of(first) is not None
+            self._physics = {} if physics is None else dict(physics.get_physics())
         if isinstance(self._make, Itself):
             self.most_copies = 1
+        self.can_replay = has_state and self.most_copies is None
         # Measured once, for this adapter and all its shallow copies.
         self._useful_workers = cache(partial(_useful_workers, self._make))
         self._forget_copies()
@@ -90,6 +96,37 @@ class GymEnv(Adapter):
         if twin is not self:
             twin._forget_copies()
         return twin
+
+    @property
+    def physics(self) -> dict[str, float]:
+        return self._physics
+
+    def with_physics(self, values: Mapping[str, Any]) -> "GymEnv":
+        """The same simulator, with these settings changed."""
+        if isinstance(self._make, Itself):
+            raise InputError("Changing the physics needs copies. Pass an id, or a function.")
+        checked = {name: checks.number(name, value, 0) for name, value in values.items()}
+        return GymEnv(WithPhysics(self._make, checked), None, self.time_limit, self.most_copies)
+
+    @contextmanager
+    def replaying(self, observations: Array, actions: Array) -> Iterator[Replayer]:
+        with closing(_make_copies(self._make, 1)[0]) as env, making.quiet_mujoco():
+            physics, state = physics_of(env), state_of(env)
+            assert state is not None
+
+            def replay(values: Mapping[str, float]) -> Array:
+                if physics is not None:
+                    physics.set_physics(values)
+                env.reset(seed=0)
+                reached = []
+                for seen, action in zip(
+                    observations, native_actions(self._acted, actions), strict=True
+                ):
+                    state.set_observation(seen.copy())
+                    reached.append(np.array(env.unwrapped.step(action)[0], dtype=float))
+                return np.array(reached)
+
+            yield replay
 
     def retire(self, copies: Array) -> None:
         assert self._stepper is not None

@@ -3,14 +3,16 @@
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from torchirl.core.env import Env
 from torchirl.core.errors import InputError
 from torchirl.core.policy import Policy
+from torchirl.envs.simulated.builders import gym_task
 from torchirl.envs.simulated.task import SimulatedTask
-from torchirl.envs.task import Overrides, gymnasium_dynamics
+from torchirl.envs.task import Overrides
 
 EXPERT_HIDDEN = (64, 64)
 
@@ -26,12 +28,13 @@ def half_cheetah(
     expert: Overrides = None,
     test: Overrides = None,
     test_episodes: int = 20,
+    **physics: float | None,
 ) -> SimulatedTask:
     """Run on two legs: Gymnasium's HalfCheetah-v5, with a trained expert.
 
-    The arguments are those of `gym_task`. The expert is the same one under any `kwargs`.
+    The arguments are those of `gym_task`. The expert is the same one under any of them.
     """
-    return _mujoco_task("HalfCheetah-v5", kwargs, time_limit, expert, test, test_episodes)
+    return _mujoco_task("HalfCheetah-v5", kwargs, time_limit, expert, test, test_episodes, physics)
 
 
 def hopper(
@@ -41,12 +44,13 @@ def hopper(
     expert: Overrides = None,
     test: Overrides = None,
     test_episodes: int = 20,
+    **physics: float | None,
 ) -> SimulatedTask:
     """Hop on one leg: Gymnasium's Hopper-v5, with a trained expert.
 
-    The arguments are those of `gym_task`. The expert is the same one under any `kwargs`.
+    The arguments are those of `gym_task`. The expert is the same one under any of them.
     """
-    return _mujoco_task("Hopper-v5", kwargs, time_limit, expert, test, test_episodes)
+    return _mujoco_task("Hopper-v5", kwargs, time_limit, expert, test, test_episodes, physics)
 
 
 def _mujoco_task(
@@ -56,12 +60,12 @@ def _mujoco_task(
     expert: Overrides,
     test: Overrides,
     test_episodes: int,
+    physics: dict[str, Any],
 ) -> SimulatedTask:
     if not all(map(find_spec, ("mujoco", "imageio"))):
         raise InputError(f'{id} needs MuJoCo. In a clone of torchirl, run: pip install ".[mujoco]"')
-    from torchirl.envs.simulated.gym import GymEnv
-
-    envs = gymnasium_dynamics(lambda given: GymEnv(id, given, time_limit), kwargs, expert, test)
+    task = gym_task(id, kwargs, time_limit=time_limit, expert=expert, test=test, **physics)
+    envs = task.env, task.expert_env, task.test_env
     return SimulatedTask(*envs, test_episodes, make_expert=partial(_trained_expert, id))
 
 

@@ -63,9 +63,8 @@ class Pendulum(Simulator):
         values = action_values([(1.0, self)], grid, torques, horizon=120)
         # Blending the torques that are nearly best gives a smooth law, where the best one chatters.
         weights = np.exp((values - values.max(axis=1, keepdims=True)) / BLEND_TEMPERATURE)
-        return ActionTable(grid, normalise_rows(weights) @ torques, locate=_state_of)
+        return ActionTable(grid, normalise_rows(weights) @ torques, locate=self.states_behind)
 
-
-def _state_of(observations: Array) -> Array:
-    cos, sin, spin = observations.T
-    return columns(np.arctan2(sin, cos), spin)
+    def states_behind(self, observations: Array) -> Array:
+        cos, sin, spin = observations.T
+        return columns(np.arctan2(sin, cos), spin)
