@@ -38,6 +38,7 @@ class Batch:
 
     @classmethod
     def join(cls, batches: Sequence["Batch"], how: Callable[..., Array] = np.concatenate) -> Self:
+        """One batch of several. `how` joins each of their arrays."""
         return cls(*(how([vars(x)[name] for x in batches]) for name in cls.__dataclass_fields__))
 
 

@@ -36,10 +36,15 @@ class Anchor(NamedTuple):
 
 
 class Role(NamedTuple):
-    """What the algorithm asks of a learner."""
+    """What the algorithm asks of a learner.
+
+    Attributes:
+        temperature: The weight of the entropy bonus, in the reward's units; None leaves it open.
+        rival: The other player, if there is one.
+        anchor: The expert's steps, for a learner that can stay close to them.
+    """
 
     discount: float
-    #: The weight of the entropy bonus, in the reward's units; None leaves it to the learner.
     temperature: float | None = None
     rival: Rival | None = None
     anchor: Anchor | None = None

@@ -23,7 +23,7 @@ from torchirl.rl.reward_scale import RewardScale
 
 @dataclass(frozen=True, kw_only=True)
 class PPO(LearnerSettings):
-    """On-policy, and the quickest in seconds. Its rate falls linearly to 0 over the budget.
+    """Proximal policy optimisation: the quickest in seconds. Its rate falls linearly to 0.
 
     Attributes:
         epochs: Passes over each rollout.

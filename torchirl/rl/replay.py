@@ -30,6 +30,7 @@ class Replay(Generic[Steps]):
         return self._kind(**self.state_dict())
 
     def add(self, steps: Batch) -> None:
+        """Append a flat batch."""
         end = self._size + len(steps)
         for name in self._kind.__dataclass_fields__:
             new, stored = vars(steps)[name], self._arrays.get(name)
@@ -42,6 +43,7 @@ class Replay(Generic[Steps]):
         self._size = end
 
     def sample(self, count: int, rng: np.random.Generator) -> Steps:
+        """Random steps, with replacement."""
         return self.steps[rng.integers(self._size, size=count)]
 
     def state_dict(self) -> Tree:

@@ -29,7 +29,7 @@ _CLONING_BATCH, _CLONING_RATE, _CLONING_NOISE = 128, 1e-3, 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class SAC(LearnerSettings):
-    """Off-policy, so it needs few steps. Its rates fall to 0 over the second half of the budget.
+    """Soft actor-critic, which needs few steps. Its rates fall to 0 over the second half.
 
     Attributes:
         updates: Gradient steps of the critics after each rollout.

@@ -68,6 +68,7 @@ class AdversarialTrainer(ImitationTrainer):
         return Schedule(hidden=(64, 64), learning_rate=1e-2, updates=6, penalty=0.01)
 
     def reads_next_observations(self) -> bool:
+        """Whether `logits` can only use steps whose next observation was recorded."""
         return self.reward_model.inputs == "transition"
 
     def make_reward(self, probe: Batch) -> NeuralReward:

@@ -102,6 +102,7 @@ class OnlineTrainer(DeepTrainer):
         """What the player earns for a flat batch."""
 
     def learn(self, rollout: Rollout, progress: float) -> Metrics:
+        """Update the reward, and then the players."""
         metrics = self.update_reward(rollout, progress)
         return metrics | self.players.update(rollout, self.rewards, progress)
 
@@ -131,6 +132,7 @@ class OnlineTrainer(DeepTrainer):
         }
 
     def env_steps(self, iterations: int) -> int:
+        """The steps played once so many iterations are done."""
         settings = self.learner_settings
         return settings.envs * (settings.probe + iterations * settings.rollout)
 
