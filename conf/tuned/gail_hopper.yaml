@@ -1,4 +1,5 @@
 # @package _global_
-# The part is chosen by name, so that demos=file keeps all its episodes.
+# Parts are chosen by name, so that demos=file and a learner which is asked for keep their own.
 defaults:
   - optional parts@demos: four_from_${demos}
+  - optional parts@_global_: gail_hopper_${rl}

@@ -3,8 +3,11 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from hydra import compose, initialize_config_dir
 
 import torchirl as ti
+from torchirl.experiment.choices import CONFIGS
+from torchirl.rl.choice import choose_learner
 from torchirl.rl.episodes import run_episodes
 
 
@@ -72,3 +75,17 @@ def test_two_cores_give_the_same_steps_as_one(with_mujoco, cores):
         cores(count)
         runs.append(task.demonstrate(episodes=16).observations)
     np.testing.assert_array_equal(*runs)
+
+
+@pytest.mark.parametrize("env", ["hopper", "half_cheetah"])
+@pytest.mark.parametrize("algo", ["gail", "airl", "rl"])
+def test_the_tuned_settings_choose_ppo_and_spare_a_named_learner(algo, env):
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        tuned, named = (
+            compose("config", [f"algo={algo}", f"env={env}", f"rl={rl}"])
+            for rl in ("auto", "anchored")
+        )
+    changes = {key: value for key, value in tuned.rl.items() if value is not None}
+    assert isinstance(choose_learner(changes, False, {}), ti.PPO)
+    assert named.rl.steps == ti.AnchoredSAC.steps
+    assert named.algo.get("penalty") is None
