@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 
 import torchirl as ti
-from tests.toys import short_ppo, short_sac
+from tests.toys import Network, short_ppo, short_sac
 from torchirl.models._kernel import add_product
 from torchirl.models.adam import Adam
 from torchirl.models.perceptron import using_kernel
@@ -158,3 +158,23 @@ def test_a_state_is_left_alone_by_later_training_and_restores_it():
     for _ in range(2):
         restore(parts, saved)
         assert step() == expected
+
+
+@pytest.mark.parametrize("learner", [short_ppo, short_sac])
+def test_layers_can_be_frozen_and_thawed_in_training(kernel, demos, learner):
+    trainer = ti.GAIL(TASK.env, demos, rl=learner())
+    layers = trainer.policy.network.weight_1, trainer.reward_model.network.weight_1
+    for is_free in (True, False, True):
+        before = [layer.requires_grad_(is_free).detach().clone() for layer in layers]
+        trainer.step()
+        assert list(map(torch.equal, layers, before)) == [not is_free] * 2
+
+
+def test_thawing_a_layer_that_the_optimiser_never_had_is_refused(demos):
+    def network(inputs, outputs):
+        return Network(inputs, outputs).requires_grad_(False)
+
+    trainer = ti.BC(TASK.env, demos, network=network)
+    trainer.policy.requires_grad_(True)
+    with pytest.raises(ti.InputError, match="after the trainer is built"):
+        trainer.step()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torchirl.core.arrays import Tree
+from torchirl.core.errors import InputError
 from torchirl.models.state import Weights
 
 
@@ -17,10 +18,17 @@ class Adam:
     def __init__(
         self, parameters: Iterable[Tensor], max_norm: float = math.inf, momentum: float = 0.9
     ) -> None:
+        parameters = list(parameters)
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self._frozen = [parameter for parameter in parameters if not parameter.requires_grad]
         self._means, self._squares = (list(map(torch.zeros_like, self.parameters)) for _ in "12")
         self._max_norm, self._momentum = max_norm, momentum
         self._steps = self.parameters[0].new_zeros(())
+
+    @property
+    def trainable(self) -> list[Tensor]:
+        """The parameters that have not been frozen since."""
+        return [parameter for parameter in self.parameters if parameter.requires_grad]
 
     def zero_grad(self) -> None:
         for parameter in self.parameters:
@@ -28,17 +36,22 @@ class Adam:
 
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
-        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        if any(parameter.requires_grad for parameter in self._frozen):
+            raise InputError("To thaw a layer later, freeze it only after the trainer is built.")
+        # One without a gradient is left out, or its momentum would go on moving it.
+        each = zip(self.parameters, self._means, self._squares, strict=True)
+        moving = ((p, p.grad, mean, square) for p, mean, square in each if p.grad is not None)
+        parameters, gradients, means, squares = zip(*moving, strict=True)
         excess = None
         if self._max_norm < math.inf:
             norm = torch.stack(torch._foreach_norm(gradients)).norm()
             excess = (norm / self._max_norm).clamp_(min=1)
         # The operator behind `torch.optim.Adam(fused=True)`.
         torch._fused_adam_(
-            self.parameters,
+            parameters,
             gradients,
-            self._means,
-            self._squares,
+            means,
+            squares,
             [],
             [self._steps.add_(1)] * len(gradients),
             lr=learning_rate,

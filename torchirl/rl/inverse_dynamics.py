@@ -42,7 +42,7 @@ class InverseDynamics(Checkpointed):
         for rows, samples in zip(*(field.split(_MINIBATCH) for field in fields), strict=True):
             loss = self._head.cloning_loss(self._network(rows), samples)
             self._optimiser.zero_grad()
-            loss.backward(inputs=self._optimiser.parameters)
+            loss.backward(inputs=self._optimiser.trainable)
             self._optimiser.step(_RATE)
         return loss
 

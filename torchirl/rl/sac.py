@@ -180,7 +180,7 @@ class SACLearner(Learner):
 
             loss, entropy = self.actor_loss(batch)
             self._actor_optimiser.zero_grad()
-            loss.backward(inputs=self._actor_optimiser.parameters)
+            loss.backward(inputs=self._actor_optimiser.trainable)
             self._actor_optimiser.step(rate * settings.actor_rate)
             if self.role.temperature is None:
                 shortfall = (self._target_entropy - entropy).clamp(-1, 1)

@@ -108,7 +108,7 @@ class AdversarialTrainer(ImitationTrainer):
                     self.reward_model.network, *sides, rng=rng
                 )
             self._optimiser.zero_grad()
-            total.backward(inputs=self._optimiser.parameters)
+            total.backward(inputs=self._optimiser.trainable)
             self._optimiser.step(self._rate * (1 - progress))
         is_right = torch.cat([expert_logits > 0, policy_logits < 0])
         return {
