@@ -1,6 +1,7 @@
 """Torch's usual idioms work on our modules, with and without the compiled kernel."""
 
 import copy
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 from numpy.testing import assert_allclose
 
 import torchirl as ti
-from tests.toys import Network, short_ppo, short_sac
+from tests.toys import Network, Scaled, short_ppo, short_sac
 from torchirl.models._kernel import add_product
 from torchirl.models.adam import Adam
 from torchirl.models.perceptron import using_kernel
@@ -178,3 +179,66 @@ def test_thawing_a_layer_that_the_optimiser_never_had_is_refused(demos):
     trainer.policy.requires_grad_(True)
     with pytest.raises(ti.InputError, match="after the trainer is built"):
         trainer.step()
+
+
+@dataclass(eq=False, repr=False)
+class Regression(ti.DeepTrainer):
+    """It takes all its random numbers from torch."""
+
+    optimiser: type = torch.optim.AdamW
+
+    def setup(self):
+        self.network = torch.nn.Sequential(torch.nn.Dropout(0.2), torch.nn.Linear(3, 1))
+        self.steps = self.optimiser(self.network.parameters(), lr=0.1)
+        self.schedule = torch.optim.lr_scheduler.MultiStepLR(self.steps, [1, 3], gamma=0.5)
+
+    def advance(self):
+        outputs = self.network[0](torch.randn(8, 3))
+
+        def loss():
+            self.steps.zero_grad()
+            (value := (self.network[1](outputs) - outputs[:, :1].sin()).square().mean()).backward()
+            return value
+
+        before = self.steps.step(loss).item()
+        self.schedule.step()
+        return {"loss": before}
+
+    def outcome(self):
+        return {}
+
+    def parts(self):
+        return {"network": self.network, "steps": self.steps, "schedule": self.schedule}
+
+
+@pytest.mark.parametrize("optimiser", [torch.optim.AdamW, torch.optim.LBFGS])
+def test_the_seed_rules_torchs_own_randomness_and_a_schedule_resumes(optimiser):
+    stream = torch.get_rng_state()
+    first, again, resumed, other = (Regression(TASK.env, optimiser, seed=k) for k in (0, 0, 0, 1))
+    assert first.step() == again.step() != other.step()
+    saved, expected = first.state_dict(), [first.step() for _ in range(4)]
+    resumed.load_state_dict(saved)
+    assert [resumed.step() for _ in range(4)] == expected
+    assert torch.equal(torch.get_rng_state(), stream)
+
+
+@pytest.mark.parametrize("part", [0, np.zeros(2), [torch.nn.Linear(1, 1)], torch.Generator()])
+def test_a_part_that_a_resumed_run_would_lose_is_refused(part):
+    class Forgetful(Regression):
+        def parts(self):
+            return {"lost": part}
+
+    with pytest.raises(ti.InputError, match="'lost' is a"):
+        Forgetful(TASK.env)
+
+
+def test_weights_loaded_into_a_trainers_policy_are_delivered_and_resumed_with_their_scales():
+    env, shown = Scaled(bound=np.inf), Scaled(gain=5.0).demonstrations()
+    donor = ti.BC(env, Scaled(offset=3.0).demonstrations(), max_iterations=1).train().policy
+    trainer, resumed = (ti.GAIL(env, shown, rl=short_ppo()) for _ in range(2))
+    trainer.policy.load_state_dict(donor.state_dict())
+    trainer.step()
+    resumed.load_state_dict(trainer.state_dict())
+    seen = shown.observations
+    for each in (trainer, resumed):
+        assert_allclose(each.result().policy.act(seen), trainer.policy.act(seen), atol=1e-5)

@@ -31,7 +31,7 @@ def make_network(
 
     `custom` is the user's `network(inputs, outputs)`, or its dotted name.
     """
-    with _seeded(rng):
+    with seeded(rng):
         if custom is not None:
             try:
                 return _checked(user_callable("network", custom)(widths[0], widths[-1]), widths)
@@ -97,8 +97,8 @@ def _checked(network: Any, widths: Sequence[int]) -> nn.Module:
 
 
 @contextmanager
-def _seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Torch initialises layers from its global stream, which the user's own code shares."""
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Layers start from torch's global stream, and dropout draws on it. It is put back after."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
         yield

@@ -56,7 +56,7 @@ def to_array(tensor: Tensor) -> Array:
 
 
 def state_of(part: Any) -> Any:
-    """A copy that later training leaves alone. Arrays and lists are taken never to be altered."""
+    """A copy that later training leaves alone. Arrays are taken never to be altered."""
     match part:
         case Tensor():
             return to_array(part)
@@ -66,7 +66,9 @@ def state_of(part: Any) -> Any:
             return part.bit_generator.state
         case nn.Module() | torch.optim.Optimizer():
             return state_of(part.state_dict())
-        case np.ndarray() | list() | str() | int() | float() | None:
+        case list():
+            return list(part)
+        case np.ndarray() | str() | int() | float() | None:
             pass  # The test below is slow.
         case Stateful():
             return part.state_dict()

@@ -30,9 +30,8 @@ class Players(Checkpointed):
         role = role._replace(rival=self.rival)
         self.player = settings.learner(policy, role, random_stream(seed, "player"))
         #: The player's recent weights, averaged. It holds steady where the player itself wobbles.
-        self.average = copy.deepcopy(policy)
-        # Plain RL goes on adjusting the statistics, and both must read the same.
-        self.average.encoder = policy.encoder
+        #: The two share their buffers, so that any later change of scales reaches both.
+        self.average = copy.deepcopy(policy, {id(buffer): buffer for buffer in policy.buffers()})
         self._average, self._count = Weights(self.average.parameters()), {"updates": 0}
 
     def update(self, rollout: Rollout, reward_fn: RewardFunction, progress: float) -> Metrics:

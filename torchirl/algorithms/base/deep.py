@@ -4,10 +4,16 @@ from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+from torch import Tensor
+
 from torchirl.algorithms.base.adapter import EnvAdapter
 from torchirl.core.arrays import Tree
-from torchirl.core.trainer import Trainer
-from torchirl.models.state import restore, state_of
+from torchirl.core.errors import InputError
+from torchirl.core.seeds import random_stream
+from torchirl.core.trainer import Metrics, Trainer
+from torchirl.models.networks import seeded
+from torchirl.models.state import Stateful, restore, state_of
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +39,18 @@ class DeepTrainer(Trainer):
     def __post_init__(self) -> None:
         super().__init__()
         self.adapter = EnvAdapter(self.env, self.device)
-        self.setup()
+        with seeded(random_stream(self.seed, "torch")):
+            self.setup()
+        for name, part in self.parts().items():
+            if not isinstance(part, Tensor | dict | np.random.Generator | Stateful | None):
+                raise InputError(
+                    f"The part {name!r} is a {type(part).__name__}, which cannot be restored in "
+                    "place. Keep plain values in a dictionary, and modules in a ModuleList."
+                )
+
+    def step(self) -> Metrics:
+        with seeded(random_stream(self.seed, f"torch {self.iterations}")):
+            return super().step()
 
     @abstractmethod
     def setup(self) -> None:

@@ -146,7 +146,8 @@ class OnlineTrainer(DeepTrainer):
         }
 
     def parts(self) -> dict[str, Any]:
-        return {"collector": self.collector, "players": self.players}
+        scales = {"encoder": self.policy.encoder, "head": self.policy.head}
+        return {"collector": self.collector, "players": self.players, **scales}
 
     def load_state(self, state: Tree) -> None:
         super().load_state(state)

@@ -55,6 +55,3 @@ class SampledRL(OnlineTrainer):
             share = rollout.terminated.size / self.env_steps(self.iterations + 1)
             self.policy.encoder.widen(rollout.flat().observations, share)
         return metrics
-
-    def parts(self) -> dict[str, Any]:
-        return super().parts() | {"encoder": self.policy.encoder}
