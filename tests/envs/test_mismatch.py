@@ -112,3 +112,19 @@ def test_imitation_warns_of_a_simulator_that_cannot_reproduce_the_demonstrations
 def test_a_simulator_whose_state_cannot_be_set_is_refused():
     with pytest.raises(ti.InputError, match="set_observation"):
         ti.measure_mismatch(Cue(), Cue().demonstrations())
+
+
+def test_a_setting_that_shows_in_few_steps_is_found():
+    balancing = ti.pendulum(expert={"gravity": 13})
+    assert ti.measure_mismatch(balancing.env, balancing.demonstrate(episodes=4)).matters
+    galloping = ti.half_cheetah(expert={"friction": 0.5}, time_limit=300)
+    found = ti.measure_mismatch(galloping.env, galloping.demonstrate(episodes=1))
+    assert found.changed == ["friction"]
+    assert found.ratios["friction"] == pytest.approx(0.5, rel=0.02)
+
+
+def test_a_changed_model_that_matches_reports_its_own_factors_and_no_miss():
+    task = ti.hopper(gravity=1.1, time_limit=400)
+    found = ti.measure_mismatch(task.env, task.demonstrate(episodes=2))
+    assert found.physics["gravity"] == pytest.approx(1.1)
+    assert found.miss < 1e-3

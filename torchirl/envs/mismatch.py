@@ -83,7 +83,8 @@ def measure_mismatch(env: Any, demos: Demonstrations, seed: int = 0) -> Mismatch
     if obstacle := mismatch_obstacle(env, demos):
         raise InputError(f"The mismatch cannot be measured: {obstacle}.")
     assert demos.actions is not None
-    rows = random_stream(seed, "mismatch").permutation(np.flatnonzero(demos.has_next))[:_STEPS]
+    rows = random_stream(seed, "mismatch").permutation(np.flatnonzero(demos.has_next))[: 4 * _STEPS]
+    rows = rows[np.argsort(_saturation(demos.observations[rows]), kind="stable")[:_STEPS]]
     seen, actions, reached = (
         demos.observations[rows],
         demos.actions[rows],
@@ -101,7 +102,9 @@ def measure_mismatch(env: Any, demos: Demonstrations, seed: int = 0) -> Mismatch
             return np.nan_to_num((predicted - reached).reshape(changes.shape) / sizes, nan=1e3)
 
         def typical(log_ratios: Array) -> float:
-            return float(np.median(np.sqrt(np.square(misses(log_ratios)).mean(axis=1))))
+            # A median would hide a setting that shows in few steps, as friction does in a gallop.
+            by_step = np.sqrt(np.square(misses(log_ratios)).mean(axis=1))
+            return float(by_step.clip(max=max(1.0, np.median(by_step))).mean())
 
         fitted = errors = np.zeros(len(names))
         miss = typical(fitted)
@@ -124,6 +127,13 @@ def mismatch_obstacle(env: Any, demos: Demonstrations) -> str | None:
     if not env.can_replay:
         return "the simulator's state cannot be set. Give it a method set_observation"
     return None
+
+
+def _saturation(observations: Array) -> Array:
+    """(N,) the readings at their largest. If clipped, as Hopper's are, they hide the state."""
+    sizes = np.abs(observations.astype(float)).reshape(len(observations), -1)
+    is_continuous = (sizes % 1).any(axis=0)
+    return ((sizes == sizes.max(axis=0)) & is_continuous).sum(axis=1)
 
 
 def _fit(misses: Callable[[Array], Array], start: Array) -> Array:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
+from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
@@ -46,19 +47,25 @@ class MujocoPhysics:
             "gear": [model.actuator_gear],
         }
         self._stock = {name: list(map(np.copy, parts)) for name, parts in self._arrays.items()}
+        self._factors = dict.fromkeys(self._arrays, 1.0)
 
     def get_physics(self) -> Mapping[str, float]:
-        return dict.fromkeys(self._arrays, 1.0)
+        return self._factors
 
     def set_physics(self, values: Mapping[str, float]) -> None:
         import mujoco
 
+        self._factors |= values
         for name, factor in values.items():
             for array, stock in zip(self._arrays[name], self._stock[name], strict=True):
                 array[:] = factor * stock
         # The solver's constants depend on the masses. This would overwrite the state that it gets.
         with quiet_mujoco():
             mujoco.mj_setConst(self._model, mujoco.MjData(self._model))
+
+
+# One for each environment, so that a changed model is never taken for the stock one.
+_MUJOCO_PHYSICS: WeakKeyDictionary[gymnasium.Env, MujocoPhysics] = WeakKeyDictionary()
 
 
 class MujocoState:
@@ -91,7 +98,9 @@ class WithPhysics:
 def physics_of(env: gymnasium.Env) -> HasPhysics | None:
     if isinstance(env.unwrapped, HasPhysics):
         return env.unwrapped
-    return MujocoPhysics(env.unwrapped) if _is_mujoco(env) else None
+    if _is_mujoco(env):
+        return _MUJOCO_PHYSICS.setdefault(env.unwrapped, MujocoPhysics(env.unwrapped))
+    return None
 
 
 def state_of(env: gymnasium.Env) -> HasState | None:
