@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from torch.nn.utils import parametrizations
 
 import torchirl as ti
 from tests.toys import Network, Scaled, short_ppo, short_sac
@@ -242,3 +243,35 @@ def test_weights_loaded_into_a_trainers_policy_are_delivered_and_resumed_with_th
     seen = shown.observations
     for each in (trainer, resumed):
         assert_allclose(each.result().policy.act(seen), trainer.policy.act(seen), atol=1e-5)
+
+
+@pytest.mark.parametrize("norm", [parametrizations.spectral_norm, torch.nn.utils.spectral_norm])
+def test_a_discriminators_spectral_norm_holds_as_it_learns(demos, norm):
+    def network(inputs, outputs):
+        first, activation, last = Network(inputs, outputs)
+        return torch.nn.Sequential(norm(first), activation, norm(last))
+
+    trainer = ti.GAIL(TASK.env, demos, reward=ti.MLP(network=network), rl=short_ppo(6))
+    trainer.train()
+    for layer in trainer.reward_model.network[::2]:
+        assert torch.linalg.matrix_norm(layer.weight, 2).item() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("layer", [lambda: torch.nn.Dropout(0.5), lambda: torch.nn.BatchNorm1d(16)])
+@pytest.mark.parametrize("method", ["bc", "gail"])
+def test_dropout_and_batch_norm_act_in_a_fit_alone_and_resume(demos, layer, method):
+    def build(middle):
+        def network(inputs, outputs):
+            first, *rest = Network(inputs, outputs)
+            return torch.nn.Sequential(first, middle(), *rest)
+
+        if method == "bc":
+            return ti.BC(TASK.env, demos, network=network, max_iterations=2)
+        return ti.GAIL(TASK.env, demos, reward=ti.MLP(network=network), rl=short_ppo(2))
+
+    trainer, resumed, plain = build(layer), build(layer), build(torch.nn.Identity)
+    loss = "loss" if method == "bc" else "reward_loss"
+    assert trainer.step()[loss] != pytest.approx(plain.step()[loss], rel=1e-3)
+    resumed.load_state_dict(trainer.state_dict())
+    first, second = (each.train() for each in (trainer, resumed))
+    np.testing.assert_array_equal(*(x.policy.act(demos.observations) for x in (first, second)))

@@ -82,8 +82,9 @@ class ImageStem(nn.Module):
         return pixels.unsqueeze(1).flatten(1, -3)
 
 
+@torch.no_grad()
 def _checked(network: Any, widths: Sequence[int]) -> nn.Module:
-    """Dropout and batch statistics are off, as the learners compare outputs across calls."""
+    """It rests in evaluation mode, as the learners compare outputs across calls."""
     wanted = f"The network must be a torch module from (N, {widths[0]}) to (N, {widths[-1]})"
     if not isinstance(network, nn.Module):
         raise InputError(f"{wanted}; got {type(network).__name__}.")
@@ -94,6 +95,16 @@ def _checked(network: Any, widths: Sequence[int]) -> nn.Module:
     if shape != (2, widths[-1]) and (shape, widths[-1]) != ((2,), 1):
         raise InputError(f"{wanted}; it returns {tuple(shape)} for N = 2.")
     return network
+
+
+@contextmanager
+def training(network: nn.Module) -> Iterator[None]:
+    """Dropout, batch statistics and the estimate behind a spectral norm run only in this mode."""
+    network.train()
+    try:
+        yield
+    finally:
+        network.eval()
 
 
 @contextmanager

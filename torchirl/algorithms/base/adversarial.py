@@ -14,6 +14,7 @@ from torchirl.core.reward_forms import MLP, reward_form
 from torchirl.core.seeds import random_stream
 from torchirl.core.trainer import Metrics
 from torchirl.models.adam import Adam
+from torchirl.models.networks import training
 from torchirl.models.reward import NeuralReward
 from torchirl.rl.batch import Batch, reward_rows
 
@@ -91,8 +92,8 @@ class AdversarialTrainer(ImitationTrainer):
         self._penalty = checks.number("penalty", penalty, 0)
         self.minibatch = checks.integer("minibatch", self.minibatch, 1, 10**6)
         self._rng = random_stream(self.seed, "reward updates")
-        parameters = nn.ModuleList(self.discriminator_modules()).parameters()
-        self._optimiser = Adam(parameters, momentum=0.5)
+        self._discriminator = nn.ModuleList(self.discriminator_modules())
+        self._optimiser = Adam(self._discriminator.parameters(), momentum=0.5)
 
     def fit_reward(self, progress: float) -> Metrics:
         played, count, rng = self.played(), self._updates * self.minibatch, self._rng
@@ -100,7 +101,8 @@ class AdversarialTrainer(ImitationTrainer):
         policy = played[rng.integers(len(played), size=count)]
         for first in range(0, count, self.minibatch):
             both = Batch.join([side[first : first + self.minibatch] for side in (expert, policy)])
-            expert_logits, policy_logits = self.logits(both).chunk(2)
+            with training(self._discriminator):
+                expert_logits, policy_logits = self.logits(both).chunk(2)
             loss = total = self.discriminator_loss(expert_logits, policy_logits)
             if self._penalty:
                 sides = reward_rows(self.reward_model, both).chunk(2)
@@ -117,7 +119,8 @@ class AdversarialTrainer(ImitationTrainer):
         }
 
     def parts(self) -> dict[str, Any]:
-        return super().parts() | {"optimiser": self._optimiser, "rng": self._rng}
+        own = {"optimiser": self._optimiser, "discriminator": self._discriminator, "rng": self._rng}
+        return super().parts() | own
 
 
 def gradient_penalty(

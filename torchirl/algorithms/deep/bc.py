@@ -19,6 +19,7 @@ from torchirl.core.trainer import Metrics, Status
 from torchirl.models.adam import Adam
 from torchirl.models.devices import threads_for, torch_threads
 from torchirl.models.distributions import Gaussian
+from torchirl.models.networks import training
 from torchirl.models.perceptron import using_kernel
 from torchirl.models.state import restore, state_of, to_array
 
@@ -94,7 +95,8 @@ class BC(DeepTrainer):
         with torch_threads(self._threads), using_kernel(), torch.enable_grad():
             for _ in range(_STEPS_AN_ITERATION):
                 rows = self._training[self._rng.integers(len(self._training), size=self.minibatch)]
-                loss = self.loss(shown.observations[rows], shown.actions[rows])
+                with training(self.policy.network):
+                    loss = self.loss(shown.observations[rows], shown.actions[rows])
                 self._optimiser.zero_grad()
                 loss.backward()
                 self._optimiser.step(self.learning_rate / 2 ** best["halvings"])
@@ -122,7 +124,8 @@ class BC(DeepTrainer):
         return {"policy": best, "env_steps": 0, "warnings": list(self.expert.demos.notes)}
 
     def parts(self) -> dict[str, Any]:
-        return {"optimiser": self._optimiser, "best": self._best, "rng": self._rng}
+        learning = {"policy": self.policy, "optimiser": self._optimiser, "rng": self._rng}
+        return learning | {"best": self._best}
 
     @torch.no_grad()
     def _validate(self) -> tuple[float, Tree]:
