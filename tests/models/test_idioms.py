@@ -275,3 +275,42 @@ def test_dropout_and_batch_norm_act_in_a_fit_alone_and_resume(demos, layer, meth
     resumed.load_state_dict(trainer.state_dict())
     first, second = (each.train() for each in (trainer, resumed))
     np.testing.assert_array_equal(*(x.policy.act(demos.observations) for x in (first, second)))
+
+
+def test_a_hook_that_a_subclass_of_mce_could_not_use_is_refused(demos):
+    class Hinge(ti.MCE):
+        def discriminator_loss(self, expert_logits, policy_logits):
+            return (1 - expert_logits + policy_logits).relu().mean()
+
+    class Logging(ti.MCE):
+        def advance(self):
+            self.log(mine=1)
+            return super().advance()
+
+    with pytest.raises(ti.InputError, match=r"Hinge.discriminator_loss .*SampledMCE instead"):
+        Hinge(TASK.env, demos, rl=short_ppo())
+    assert Logging(TASK.env, demos, rl=short_ppo()).step()["mine"] == 1
+
+
+def test_sac_refuses_samples_that_carry_no_gradient(demos):
+    class Detached(ti.Gaussian):
+        def sample(self, outputs, rng):
+            return torch.distributions.Normal(outputs, self.log_std.exp()).sample()
+
+    with pytest.raises(ti.InputError, match="rsample"):
+        ti.GAIL(TASK.env, demos, rl=short_sac(distribution=Detached)).step()
+
+
+def test_a_perceptron_refuses_an_activation_that_it_lacks():
+    with pytest.raises(ti.InputError, match="activation"):
+        ti.Perceptron([2, 3, 1], np.random.default_rng(0), "gelu")
+
+
+def test_in_double_precision_a_policy_and_a_reward_pass_gradcheck(trained, demos):
+    policy, reward = (copy.deepcopy(x).double() for x in (trained.policy, trained.reward))
+    seen = torch.tensor(demos.observations[:2], dtype=torch.float64, requires_grad=True)
+    actions = torch.full((2, 1), 0.3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(policy.log_prob, (seen, actions))
+    assert torch.autograd.gradcheck(reward, seen)
+    drawn = (x.act(demos.observations, np.random.default_rng(0)) for x in (policy, trained.policy))
+    assert_allclose(*drawn, atol=1e-4)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from torchirl.core.arrays import Array
+from torchirl.core.errors import InputError
 from torchirl.core.spaces import Box, Discrete
 
 # tanh is stretched past the bounds and then clipped, so that a finite sample can reach them.
@@ -71,6 +72,8 @@ class ActionDistribution(nn.Module, ABC):
     def relaxed(self, outputs: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """A code and its log-density, as differentiable functions of the outputs."""
         samples = self.sample(outputs, rng)
+        if outputs.requires_grad and not samples.requires_grad:
+            raise InputError("SAC needs a differentiable `sample`, as by rsample. Or use rl=ppo.")
         return self.code(samples), self.log_density(outputs, samples)
 
     def cloning_loss(self, outputs: Tensor, samples: Tensor) -> Tensor:
@@ -120,7 +123,7 @@ class Continuous(ActionDistribution):
     def log_density(self, outputs: Tensor, samples: Tensor) -> Tensor:
         """Of the action, measured as if it ranged from −1 to 1."""
         log_coshes = functional.softplus(2 * samples) - samples - math.log(2)
-        return self.log_prob(outputs, samples).addmv(log_coshes, self.bounded.float(), alpha=2)
+        return self.log_prob(outputs, samples).addmv(log_coshes, self.bounded.to(samples), alpha=2)
 
     def code(self, samples: Tensor) -> Tensor:
         return samples.tanh().where(self.bounded, samples)
@@ -131,7 +134,7 @@ class Continuous(ActionDistribution):
         return actions.clamp(self.low, self.high).reshape(-1, *self._shape)
 
     def to_samples(self, actions: Tensor) -> Tensor:
-        inside = actions.reshape(-1, self.size).float().clamp(self.low, self.high)
+        inside = actions.reshape(-1, self.size).to(self.low.dtype).clamp(self.low, self.high)
         scaled = (inside - self.centre) / self.radius
         return scaled.atanh().where(self.bounded, scaled)
 

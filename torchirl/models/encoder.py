@@ -56,8 +56,8 @@ class Encoder(nn.Module):
         self.width, self._fixed = len(fixed), torch.tensor(fixed)
         # A column such as a timestamp keeps its detail only if it is shifted before it is narrowed.
         is_wide = any(isinstance(leaf, Box) and leaf.low.itemsize == 8 for _, leaf in self._leaves)
-        self._precision = torch.float64 if is_wide else torch.float32
-        self.register_buffer("shift", torch.zeros(self.width, dtype=self._precision))
+        precision = torch.float64 if is_wide else torch.float32
+        self.register_buffer("shift", torch.zeros(self.width, dtype=precision))
         self.register_buffer("gain", torch.ones(self.width))
         for offset, shape in self.images:
             self.gain[offset : offset + int(np.prod(shape))] = 1 / 255
@@ -74,10 +74,10 @@ class Encoder(nn.Module):
         )
         spread = torch.maximum(own.std(0, correction=0), _LEAST_SPREAD * wide.std(0, correction=0))
         mean = own.mean(0)
-        varies = spread > 8 * torch.finfo(self._precision).eps * mean.abs() + 1e-12
+        varies = spread > 8 * torch.finfo(self.shift.dtype).eps * mean.abs() + 1e-12
         free = ~self._fixed.to(self.gain.device)
-        self.shift[free] = mean[free].to(self._precision)
-        self.gain[free & varies] = 1 / spread[free & varies].float()
+        self.shift[free] = mean[free].to(self.shift.dtype)
+        self.gain[free & varies] = 1 / spread[free & varies].to(self.gain.dtype)
 
     def widen(self, values: Array, share: float) -> None:
         """Mix a batch into the statistics of the columns in which it lies far out.
@@ -99,7 +99,7 @@ class Encoder(nn.Module):
 
     def forward(self, values: Any) -> Tensor:
         """(N, width) from a batch: an array, a tensor, or a dictionary of them."""
-        row = (self._row(self.tensors(values)) - self.shift).float().mul_(self.gain)
+        row = (self._row(self.tensors(values)) - self.shift).to(self.gain.dtype).mul_(self.gain)
         return row.clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
 
     def blurred(self, values: Any, noise: float, rng: np.random.Generator) -> Tensor:
@@ -146,14 +146,14 @@ class Encoder(nn.Module):
             for key in path:
                 part = part[key]
             if isinstance(leaf, Box):
-                parts.append(part.reshape(-1, leaf.low.size).to(self._precision))
+                parts.append(part.reshape(-1, leaf.low.size).to(self.shift.dtype))
                 continue
             columns = part.reshape(-1, leaf.counts.size).long().unbind(1)
             for column, count, start in zip(
                 columns, leaf.counts.flat, leaf.start.flat, strict=True
             ):
                 choices = torch.arange(int(start), int(start + count), device=column.device)
-                parts.append((column[:, None] == choices).to(self._precision))
+                parts.append((column[:, None] == choices).to(self.shift.dtype))
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
 

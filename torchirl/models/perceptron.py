@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torchirl.core import checks
+
 Activation = Literal["tanh", "relu"]
 
 # With AVX-512, MKL reaches under half of some processors' rate. Without it, MKL is the faster.
@@ -50,6 +52,7 @@ class Perceptron(nn.Module):
         sharp: bool = False,
     ) -> None:
         super().__init__()
+        checks.choice("activation", activation, ["tanh", "relu"])
         self.activation, self._widest = activation, max(widths)
         depths = range(1, len(widths))
         self._names = [f"{part}_{depth}" for depth in depths for part in ("weight", "bias")]

@@ -1,5 +1,6 @@
 """For algorithms that plan when given a model, and sample when given a simulator."""
 
+import inspect
 from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
@@ -10,10 +11,16 @@ from torchirl.core.trainer import Metrics, Trainer
 
 
 class Dispatcher(Trainer):
-    """Hands its work to `method`, and so stays of its own class, overrides and all."""
+    """Hands its work to `method`. A subclass may override `Trainer`'s hooks, but not `method`'s."""
 
     def __init__(self, method: Trainer) -> None:
         super().__init__()
+        own, kind = _methods(type(self)) - _methods(Dispatcher), type(method)
+        for name in sorted(own & _methods(kind)):
+            raise InputError(
+                f"{type(self).__name__}.{name} would never be called, since that hook is "
+                f"{kind.__name__}'s. Subclass {kind.__module__}.{kind.__name__} instead."
+            )
         self.method, self.planned_iterations = method, method.planned_iterations
 
     def advance(self) -> Metrics:
@@ -31,6 +38,10 @@ class Dispatcher(Trainer):
         progress = {"status": self.status, "iterations": self.iterations, "seconds": self.seconds}
         self.method.load_state_dict(progress | {"trainer": state})
         self.status = self.method.status
+
+
+def _methods(kind: type) -> set[str]:
+    return {name for name, _ in inspect.getmembers(kind, inspect.isfunction) if name[0] != "_"}
 
 
 def changed_settings(trainer: Any, base: Any, offered: Collection[str], where: str) -> Tree:
