@@ -1,4 +1,4 @@
-"""Soft actor-critic (Haarnoja et al. 2018), for continuous and discrete actions."""
+"""Soft actor-critic (Haarnoja et al. 2018, arXiv:1812.05905), for any kind of action."""
 
 import copy
 import math
@@ -194,7 +194,7 @@ class SACLearner(Learner):
         return ((values - self.targets(batch)).square() * batch.has_outcome).mean()
 
     def actor_loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
-        """α log π(a|s) − Q(s, a), equation 9, with any cloning loss; and the entropy."""
+        """α log π(a|s) − Q(s, a), as in section 4.2, with any cloning loss; and the entropy."""
         head, outputs = self.policy.head, self.policy.outputs(batch.inputs)
         codes, log_densities = head.relaxed(outputs, self.rng)
         values = self.critics(batch.inputs, codes).amin(dim=0)

@@ -31,7 +31,7 @@ class AIRL(AdversarialTrainer):
     potential_hidden: Sequence[int] | None = None
 
     def logits(self, batch: Batch) -> Tensor:
-        """g + γ h(s') − h(s) − log π(a|s): equation 4, with log π at the player's temperature."""
+        """g + γ h(s') − h(s) − log π(a|s), with log π at the player's temperature."""
         encoder = self.reward_model.encoder
         both = encoder(np.concatenate([batch.observations, batch.next_observations]))
         here, there = self.potential(both).reshape(2, -1)

@@ -11,8 +11,9 @@ from torchirl.rl.batch import Batch
 class GAIL(AdversarialTrainer):
     """Generative adversarial imitation learning: a policy, from demonstrations and a simulator.
 
-    A discriminator tells the expert's steps from the policy's, and its logit is the reward.
-    `discriminator_loss` is the paper's equation 16, with D the chance that a step is the expert's.
+    A discriminator tells the expert's steps from the policy's. `discriminator_loss` is the paper's
+    equation 17, with D the chance that a step is the expert's. The reward is the logit,
+    log D − log(1 − D), where the paper has only the second term.
 
     Args:
         inputs: "auto" reads states and actions or, where no actions were recorded, transitions.
