@@ -66,11 +66,10 @@ class UserLinear(LinearOnRows):
 
     def _values(self, observations: Array, second: Array | None) -> Array:
         arguments = [as_batch(part) for part in (observations, second) if part is not None]
-        observations = arguments[0]
-        values = np.asarray(self._function(*arguments), dtype=float)
-        if values.ndim != 2 or len(values) != len(observations) or not np.isfinite(values).all():
+        values, count = np.asarray(self._function(*arguments), dtype=float), len(arguments[0])
+        if values.ndim != 2 or len(values) != count or not np.isfinite(values).all():
             raise InputError(
-                f"features must return finite numbers of shape (N, K). For N = "
-                f"{len(observations)} it returned shape {values.shape}."
+                f"features must return finite numbers of shape (N, K). For N = {count} it "
+                f"returned shape {values.shape}."
             )
         return values

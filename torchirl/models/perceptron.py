@@ -25,9 +25,9 @@ _kernel_allowed = ContextVar("kernel_allowed", default=False)
 
 
 @contextmanager
-def using_kernel(is_allowed: bool = True) -> Iterator[None]:
+def using_kernel() -> Iterator[None]:
     """Within a training loop, small perceptrons may run as compiled code, where that pays."""
-    token = _kernel_allowed.set(is_allowed and KERNEL_PAYS)
+    token = _kernel_allowed.set(KERNEL_PAYS)
     try:
         yield
     finally:

@@ -50,9 +50,8 @@ class NeuralPolicy(nn.Module):
         self.form = {"network": network, "distribution": distribution, "activation": activation}
         usual = Gaussian if isinstance(action_space, Box) else Categorical
         self.encoder = Encoder(observation_space)
-        self.head: ActionDistribution = user_callable("distribution", distribution or usual)(
-            action_space
-        )
+        kind = user_callable("distribution", distribution or usual)
+        self.head: ActionDistribution = kind(action_space)
         if not isinstance(self.head, ActionDistribution):
             raise InputError(f"distribution must be an ActionDistribution; got {distribution!r}.")
         widths = [self.encoder.width, *hidden, self.head.width]

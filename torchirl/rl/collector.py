@@ -70,7 +70,10 @@ class Collector:
 
     def metrics(self) -> Metrics:
         """The mean return and length of the latest episodes."""
-        return self._tally.metrics()
+        if len(self._tally.finished) == 0:
+            return {}
+        mean_return, length = self._tally.finished.mean(axis=0).tolist()
+        return {"return": mean_return, "episode_length": length}
 
     def state_dict(self) -> Tree:
         return {
@@ -102,13 +105,6 @@ class EpisodeTally:
                 finished.append(running[ended & ~self.cut_short])
                 running[ended], self.cut_short = 0, self.cut_short & ~ended
         self.running, self.finished = running, np.concatenate(finished)[-_LOGGED_EPISODES:]
-
-    def metrics(self) -> Metrics:
-        if len(self.finished) == 0:
-            return {}
-        return dict(
-            zip(("return", "episode_length"), self.finished.mean(axis=0).tolist(), strict=True)
-        )
 
 
 def _is_finite(values: Array) -> bool:

@@ -28,10 +28,8 @@ class InverseDynamics(Checkpointed):
         # An action shows in the change of an observation, which may be far smaller than its range.
         changes = encoder(steps.next_observations) - encoder(steps.observations)
         self._gain = 1 / changes.square().mean(dim=0).sqrt().clamp(min=0.05)
-        widths, images = (
-            [2 * encoder.width, *_HIDDEN, policy.head.width],
-            joined_images([encoder] * 2),
-        )
+        widths = [2 * encoder.width, *_HIDDEN, policy.head.width]
+        images = joined_images([encoder] * 2)
         self._network = make_network(widths, images, rng, activation="relu", output_gain=0.1)
         self._optimiser = Adam(self._network.to(encoder.device).parameters())
 

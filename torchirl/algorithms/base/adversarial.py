@@ -80,15 +80,11 @@ class AdversarialTrainer(ImitationTrainer):
 
     def setup_reward(self, probe: Batch) -> None:
         super().setup_reward(probe)
-        given = {
-            "learning_rate": self.learning_rate,
-            "updates": self.updates,
-            "penalty": self.penalty,
-        }
-        changes: Any = {name: value for name, value in given.items() if value is not None}
-        _, rate, updates, penalty = self.default_schedule()._replace(**changes)
+        _, rate, updates, penalty = self.default_schedule()
+        rate = rate if self.learning_rate is None else self.learning_rate
         self._rate = checks.positive("learning_rate", rate)
-        self._updates = checks.integer("updates", updates)
+        self._updates = checks.integer("updates", updates if self.updates is None else self.updates)
+        penalty = penalty if self.penalty is None else self.penalty
         self._penalty = checks.number("penalty", penalty, 0)
         self.minibatch = checks.integer("minibatch", self.minibatch, 1, 10**6)
         self._rng = random_stream(self.seed, "reward updates")
@@ -106,9 +102,8 @@ class AdversarialTrainer(ImitationTrainer):
             loss = total = self.discriminator_loss(expert_logits, policy_logits)
             if self._penalty:
                 sides = reward_rows(self.reward_model, both).chunk(2)
-                total = loss + self._penalty * gradient_penalty(
-                    self.reward_model.network, *sides, rng=rng
-                )
+                roughness = gradient_penalty(self.reward_model.network, *sides, rng=rng)
+                total = loss + self._penalty * roughness
             self._optimiser.zero_grad()
             total.backward(inputs=self._optimiser.trainable)
             self._optimiser.step(self._rate * (1 - progress))

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -173,11 +172,8 @@ class ImitationTrainer(OnlineTrainer):
         reward = copy.deepcopy(self.delivered_reward())
         reward.temperature = self.players.player.role.temperature
         warnings = list(self._warnings)
-        if (
-            self.expert.ending_rate is None
-            and self._memory["recent"]
-            and self.played().terminated.any()
-        ):
+        has_ended = self._memory["recent"] and self.played().terminated.any()
+        if has_ended and self.expert.ending_rate is None:
             warnings.append(
                 "The demonstrations are single steps, so ending an episode was neither sought nor "
                 "shunned. Give whole episodes, or a `terminated` column or array."
@@ -189,12 +185,8 @@ class ImitationTrainer(OnlineTrainer):
         }
 
     def parts(self) -> dict[str, Any]:
-        own = {
-            "model": self.reward_model.weights(),
-            "endings": self._endings,
-            "memory": self._memory,
-        }
-        return super().parts() | own
+        own = {"endings": self._endings, "memory": self._memory}
+        return super().parts() | {"model": self.reward_model.weights()} | own
 
     @torch.no_grad()
     def _begin_as_episodes_do(self, demos: Demonstrations) -> bool:
@@ -202,7 +194,7 @@ class ImitationTrainer(OnlineTrainer):
         starts = self.policy.encoder(self.collector.starts)
         firsts = self.policy.encoder(demos.observations[demos.bounds[:-1]])
         own, theirs = ((x - starts.mean(dim=0)).square().mean(dim=0) for x in (starts, firsts))
-        return bool(np.all((theirs <= 16 * own + 0.01).cpu().numpy()))
+        return bool((theirs <= 16 * own + 0.01).all())
 
     def _mean_input(self, steps: Batch) -> Tensor:
         return self.policy.encoder(steps.observations[:: len(steps) // 4096 + 1]).mean(dim=0)

@@ -118,10 +118,9 @@ class BC(DeepTrainer):
         return self.iterations < self.max_iterations
 
     def outcome(self) -> dict[str, Any]:
-        best = self.adapter.deliver_policy(
-            restore(copy.deepcopy(self.policy), self._best["weights"])
-        )
-        return {"policy": best, "env_steps": 0, "warnings": list(self.expert.demos.notes)}
+        best = restore(copy.deepcopy(self.policy), self._best["weights"])
+        notes = list(self.expert.demos.notes)
+        return {"policy": self.adapter.deliver_policy(best), "env_steps": 0, "warnings": notes}
 
     def parts(self) -> dict[str, Any]:
         learning = {"policy": self.policy, "optimiser": self._optimiser, "rng": self._rng}
@@ -130,11 +129,8 @@ class BC(DeepTrainer):
     @torch.no_grad()
     def _validate(self) -> tuple[float, Tree]:
         """The held-out loss, and the weights to deliver if it is the best."""
-        policy, steps, weights = (
-            self.policy,
-            self.expert.steps[self._held_out],
-            state_of(self.policy),
-        )
+        policy, steps = self.policy, self.expert.steps[self._held_out]
+        weights = state_of(policy)
         if type(policy.head) is not Gaussian:
             return self.loss(steps.observations, steps.actions).item(), weights
         outputs = policy.outputs(policy.encoder(steps.observations))
