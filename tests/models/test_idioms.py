@@ -314,3 +314,15 @@ def test_in_double_precision_a_policy_and_a_reward_pass_gradcheck(trained, demos
     assert torch.autograd.gradcheck(reward, seen)
     drawn = (x.act(demos.observations, np.random.default_rng(0)) for x in (policy, trained.policy))
     assert_allclose(*drawn, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm.*deprecated")
+@pytest.mark.parametrize("norm", [parametrizations.weight_norm, torch.nn.utils.weight_norm])
+def test_weight_norm_works_in_every_network(demos, norm):
+    def network(inputs, outputs):
+        return norm(torch.nn.Linear(inputs, outputs))
+
+    reward, learner = ti.MLP(network=network), short_sac(network=network)
+    trainer = ti.GAIL(TASK.env, demos, reward=reward, rl=learner)
+    before = trainer.policy.act(demos.observations)
+    assert not np.allclose(trainer.train().policy.act(demos.observations), before)
