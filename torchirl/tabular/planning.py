@@ -6,7 +6,6 @@ A terminal state is worth its own reward. A temperature of 0 makes either player
 from Newton steps on this equation, which are policy iteration.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,14 +15,13 @@ from torchirl.core import checks
 from torchirl.core.arrays import Array, row_max, row_sum
 from torchirl.core.errors import TrainingError
 from torchirl.core.mdp import TabularMDP
+from torchirl.tabular.policy_iteration import Backup, SystemOf, policy_iteration
 from torchirl.tabular.solves import Systems
 from torchirl.tabular.system import System
 
 _MAX_STEPS = 2000
 # Steps without a new best residual, after which the two players stop moving at once.
 _PATIENCE = 10
-# A value this many times the largest reward means that episodes never end.
-_LONGEST_EPISODE = 1e11
 
 
 class UnboundedValueError(TrainingError):
@@ -40,7 +38,7 @@ class Plan:
     policy: Array  # (S, A)
     opponent: Array | None  # (S, A), or None at α = 1
     mix: Array  # (S, A): α policy + (1−α) opponent, which is what moves the state
-    _systems: Callable[[Array], System]
+    _systems: SystemOf
     _exits: Array
 
     @cached_property
@@ -107,27 +105,22 @@ class Planner:
         reward += barrier
         # Newton steps repair what a loose solve leaves, as long as it beats the horizon.
         solve_tolerance = max(0.3 * (1 - discount), 1e-8)
-        opponent = held = None
+        held: tuple[Array, Array] | None = None
         least_residual, stalls = np.inf, 0
 
-        for _ in range(_MAX_STEPS):
-            size = np.abs(value).max()
-            if not size <= _LONGEST_EPISODE * scale + (np.inf if discount < 1 else 0):
-                break
-            # Only rounding makes a tie. Mixing in actions that are merely close can cycle.
-            rounding = 1e-11 * scale + 1e-14 * size
-            tolerance = rounding + residual_allowed
+        def back_up(value: Array, rounding: float) -> Backup[Plan]:
+            nonlocal held, least_residual, stalls
             ahead = discount * mdp.expected_next(value)
             q = reward + alpha * ahead
+            # Only rounding makes a tie. Mixing in actions that are merely close can cycle.
             best, policy = self._choose(q, temperature, rounding)
-            residual, mix = best - value, policy
+            residual, mix, opponent = best - value, policy, None
             if alpha < 1:
                 worst, opponent = self._oppose(ahead, barrier, opponent_temperature, rounding)
                 residual -= (1 - alpha) * worst
                 mix = alpha * policy + (1 - alpha) * opponent
             error = np.abs(residual).max()
-            if error <= tolerance:
-                return Plan(value, q, best, policy, opponent, mix, self.systems, mdp.exits)
+            plan = Plan(value, q, best, policy, opponent, mix, self.systems, mdp.exits)
 
             least_residual, stalls = min(error, least_residual), stalls + (error >= least_residual)
             if opponent is not None and stalls >= _PATIENCE:
@@ -135,12 +128,24 @@ class Planner:
                 # answered it lowers the value every round (Hoffman and Karp), so it cannot.
                 if held is not None:
                     against_held = best - value + (1 - alpha) * (row_sum(held[0] * ahead) + held[1])
-                if held is None or np.abs(against_held).max() <= max(tolerance, 1e-2 * error):
+                answered = max(rounding + residual_allowed, 1e-2 * error)
+                if held is None or np.abs(against_held).max() <= answered:
                     held = opponent, -worst - row_sum(opponent * ahead)
                 else:
                     residual, mix = against_held, alpha * policy + (1 - alpha) * held[0]
-            value = value + self.systems(mix).solve(residual, tolerance=solve_tolerance)
+            return Backup(plan, error, mix, residual, solve_tolerance)
 
+        solved = policy_iteration(
+            back_up,
+            self.systems,
+            value,
+            reward_scale=scale,
+            is_bounded=discount < 1,
+            steps=_MAX_STEPS,
+            residual_allowed=residual_allowed,
+        )
+        if solved is not None:
+            return solved
         if discount == 1:
             raise UnboundedValueError(
                 "At discount 1 the values are unbounded: lingering pays more than ending the "

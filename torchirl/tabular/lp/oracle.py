@@ -1,6 +1,5 @@
 """Linear optimisation over the occupancies of a policy set, by policy iteration."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,15 +10,16 @@ from torchirl.core.errors import InputError, TrainingError
 from torchirl.core.mdp import TabularMDP
 from torchirl.tabular.lp.centring import can_end, magnitudes
 from torchirl.tabular.lp.policy_set import PolicySet
+from torchirl.tabular.policy_iteration import Backup, SystemOf, policy_iteration
 from torchirl.tabular.solves import DENSE_STATES, SparseLU, Systems
 from torchirl.tabular.system import System
 
 _MAX_STEPS = 5000
 # A discount bounds the horizon already, so a tighter bound is worth only a short search.
 _HORIZON_STEPS = 12
-_LONGEST_EPISODE = 1e11
 
-SystemOf = Callable[[Array], System]
+# The greedy vertex, the values, and the most that one more backup would add to them.
+_Solution = tuple[tuple[Array, Array], Array, float]
 
 
 class Best(NamedTuple):
@@ -76,16 +76,13 @@ class Oracle:
 
     def maximise(self, reward: Array, guess: Array | None = None) -> Best:
         """`reward` is (S, A), and `guess` a policy to begin with."""
-        solved = self._iterate(reward, guess)
+        solved = self._solve(reward, guess, _MAX_STEPS)
         if solved is None:
             raise TrainingError("Planning did not converge. Use a discount further below 1.")
         vertex, value, shortfall = solved
         return Best(*vertex, float(self.mdp.start @ value + self.horizon * shortfall))
 
-    def _iterate(
-        self, reward: Array, guess: Array | None, steps: int = _MAX_STEPS
-    ) -> tuple[tuple[Array, Array], Array, float] | None:
-        """The greedy vertex, the values, and the most that one more backup would add to them."""
+    def _solve(self, reward: Array, guess: Array | None, steps: int) -> _Solution | None:
         mdp, policies = self.mdp, self.policies
         reward = np.where(policies.allowed, reward, 0.0)
         scale = np.abs(reward).max()
@@ -96,26 +93,26 @@ class Oracle:
         if guess is not None:
             value = self.systems(guess).solve(row_sum(guess * reward), tolerance=loose**2)
 
-        for _ in range(steps):
-            size = np.abs(value).max()
-            if not size <= _LONGEST_EPISODE * scale:
-                break
+        def back_up(value: Array, _: float) -> Backup[_Solution]:
             ahead = mdp.expected_next(mdp.discount * value)
             vertex = policies.greedy(barred + ahead)
             policy = policies.policy(*vertex)
             ahead += reward
             residual = np.einsum("sa,sa->s", policy, ahead) - value
             error = np.abs(residual).max()
-            if error <= 1e-11 * scale + 1e-14 * size:
-                return vertex, value, max(residual.max(), 0.0)
-            tolerance = min(loose, max(error / scale, 1e-12 * scale / error))
-            value = value + self.systems(policy).solve(residual, tolerance=tolerance)
-        return None
+            share = error / scale if error and scale else 1.0
+            tolerance = min(loose, max(share, 1e-12 / share))
+            solution = vertex, value, max(residual.max(), 0.0)
+            return Backup(solution, error, policy, residual, tolerance)
+
+        return policy_iteration(
+            back_up, self.systems, value, reward_scale=scale, is_bounded=False, steps=steps
+        )
 
     def _longest_episode(self) -> float:
         discount = self.mdp.discount
         steps = _HORIZON_STEPS if discount < 1 else _MAX_STEPS
-        solved = self._iterate(np.ones(self.mdp.shape), None, steps)
+        solved = self._solve(np.ones(self.mdp.shape), None, steps)
         if solved is None and discount < 1:
             return 1 / (1 - discount)
         if solved is None:
