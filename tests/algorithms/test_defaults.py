@@ -65,6 +65,7 @@ def test_the_reward_of_an_ending_depends_on_where_it_was_and_is_saved(flags, tmp
     reward = ti.load_reward(tmp_path)
     fall, goal = reward.after_ending(np.float32([[-0.35], [1.05]])).tolist()
     assert goal > fall + 2
+    assert (reward.after_ending(np.linspace(-2, 2, 41)[:, None]) <= reward.absorbing).all()
     assert ti.RL(env, reward=reward, rl=short_ppo()).method.players.player.temperature == 1
 
 

@@ -19,7 +19,8 @@ from torchirl.models.networks import make_network
 from torchirl.models.state import restore, state_of
 
 INPUTS = ("state", "state_action", "transition")
-# The most by which the place of an ending changes its reward.
+# The most by which the place of an ending lowers its reward. It never raises it, or the policy
+# would be lured to the one fall of an expert who seldom falls.
 _MOST_FOR_PLACE = 5.0
 
 
@@ -32,7 +33,7 @@ class NeuralReward(nn.Module):
     Attributes:
         inputs: One of "state", "state_action" and "transition".
         absorbing: The reward of every step after an episode has terminated.
-        place: Adds to that by where it terminated; None if that makes no difference.
+        place: Lowers that where the expert did not terminate; None if that makes no difference.
         temperature: The weight of the entropy bonus that it was fitted with, if that was fixed.
     """
 
@@ -93,7 +94,7 @@ class NeuralReward(nn.Module):
         inputs = self.encoder(final_observations)
         if self.place is None:
             return self.absorbing.expand(len(inputs))
-        return self.absorbing + self.place(inputs)[:, 0].clamp(-_MOST_FOR_PLACE, _MOST_FOR_PLACE)
+        return self.absorbing + self.place(inputs)[:, 0].clamp(-_MOST_FOR_PLACE, 0)
 
     def new_place(self, rng: np.random.Generator) -> nn.Module:
         widths, images = [self.encoder.width, 64, 1], self.encoder.images
