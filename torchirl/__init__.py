@@ -56,7 +56,7 @@ _MODULES = {
     "core.demonstrations": ["Demonstrations", "Occupancy"],
     "core.errors": ["InputError", "TorchIRLError", "TrainingError"],
     "core.mdp": ["TabularMDP"],
-    "core.policy": ["TabularPolicy", "TabularReward"],
+    "core.policy": ["Savable", "TabularPolicy", "TabularReward"],
     "core.reward_forms": ["Linear", "MLP"],
     "core.trainer": ["Result", "Status", "Trainer"],
     "data.demos": ["load_demos"],
@@ -70,7 +70,7 @@ _MODULES = {
     "envs.tabular.toy_text": ["toy_text"],
     "experiment.export": ["export_policy"],
     "experiment.held_out": ["choice_scores"],
-    "experiment.saved": ["Savable", "load_policy", "load_reward"],
+    "experiment.saved": ["load_policy", "load_reward"],
     "tabular.lp.regret": ["robust_regret"],
     "tabular.planning": ["Planner"],
 }

@@ -1,7 +1,7 @@
 """What training delivers: a policy and, where one is recovered, a reward."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,18 @@ class Policy(Protocol):
 class Reward(Protocol):
     def __call__(self, observations: Any, actions: Any = None) -> Array:
         """Rewards for a batch of raw observations, with their actions where those matter."""
+
+
+@runtime_checkable
+class Savable(Protocol):
+    """What a policy or reward of your own class needs, for a run to save and load it."""
+
+    def to_tree(self) -> Tree:
+        """Arrays, tensors, numbers and text, in lists and dictionaries."""
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        """Build it again from what `to_tree` gave."""
 
 
 @dataclass(frozen=True, eq=False)

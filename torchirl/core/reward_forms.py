@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from torchirl.core import checks
 from torchirl.core.errors import InputError
+from torchirl.core.policy import Savable
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,19 @@ class MLP:
         return checks.widths("reward.hidden", default if self.hidden is None else self.hidden)
 
 
+@runtime_checkable
+class _Module(Protocol):
+    """A torch module, known without loading torch."""
+
+    def named_parameters(self) -> Any: ...
+
+
 def reward_form(reward: Any) -> Any:
     """A `Linear`, an `MLP` or the user's own torch module, from any way of naming them."""
     if isinstance(reward, str):
         return {"linear": Linear, "mlp": MLP}[checks.choice("reward", reward, ["linear", "mlp"])]()
-    if hasattr(reward, "to_tree"):
+    if isinstance(reward, Savable):
         raise InputError("A saved reward is for algo=rl. This algorithm learns its own.")
-    if not isinstance(reward, Linear | MLP) and not hasattr(reward, "named_parameters"):
+    if not isinstance(reward, Linear | MLP | _Module):
         raise InputError(f"reward must be linear, mlp or a torch module; got {reward!r}.")
     return reward

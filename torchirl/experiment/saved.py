@@ -4,14 +4,14 @@ import os
 import pkgutil
 import warnings
 from pathlib import Path
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from torchirl.core import checks
 from torchirl.core.arrays import Array, Tree
 from torchirl.core.errors import InputError
-from torchirl.core.policy import Policy, Reward, TabularPolicy, TabularReward
+from torchirl.core.policy import Policy, Reward, Savable, TabularPolicy, TabularReward
 from torchirl.core.trainer import Result
 from torchirl.core.user_code import allowing_user_code, dotted_name, untrusted, user_callable
 from torchirl.experiment.archive import load_versioned, replacing, save_tree
@@ -26,18 +26,6 @@ _KINDS = {
     "TabularReward": "torchirl.core.policy",
 }
 _USER_CLASS = "user_class"
-
-
-@runtime_checkable
-class Savable(Protocol):
-    """What a policy or reward of your own class needs, for a run to save and load it."""
-
-    def to_tree(self) -> Tree:
-        """Arrays, tensors, numbers and text, in lists and dictionaries."""
-
-    @classmethod
-    def from_tree(cls, tree: Tree) -> Self:
-        """Build it again from what `to_tree` gave."""
 
 
 def load_policy(run: str | os.PathLike[str], *, trust: bool = False) -> Policy:
