@@ -47,6 +47,7 @@ def call(name: str, function: Any) -> str:
         if parameter.name != "self"
     ]
     text = str(inspect.Signature(parameters))
+    text = re.sub(r"<function (\w+) at \w+>", r"\1", text)
     return name + re.sub(r"<class '[\w.]*\.(\w+)'>", r"\1", text)
 
 

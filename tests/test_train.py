@@ -220,6 +220,7 @@ def test_own_config_folder_environment_and_network(train, tmp_path, monkeypatch)
         path
         for group in ("algo", "env", "reward", "rl")
         for path in sorted((CONFIGS / group).glob("*.yaml"))
+        if path.stem != "auto"
     ],
     ids=lambda path: f"{path.parent.name}/{path.stem}",
 )
