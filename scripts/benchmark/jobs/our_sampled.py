@@ -1,6 +1,6 @@
 """Our sampled methods."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import torchirl as ti
 from benchmark.jobs.clock import timed
@@ -31,6 +31,9 @@ def imitate(algo, path, on_gymnasium, seed, **rules):
 def learner_settings(learner, changes):
     """Our defaults but for `changes`, and the steps of random play that come before learning."""
     settings = getattr(ti, learner)(**changes)
+    settings = replace(
+        settings, discount=ti.RL(_pendulum(is_batched=True), rl=settings).result().discount
+    )
     return {"settings": asdict(settings), "random_steps": settings.envs * settings.probe}
 
 
