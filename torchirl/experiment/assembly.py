@@ -133,9 +133,7 @@ def _trainer_parts(config: Tree, setting: Setting) -> Tree:
 
 def _is_estimated(env: Any) -> bool:
     """Then the demonstrations have had their use already."""
-    from torchirl.data.estimation import EstimatedMDP  # polars is slow to load.
-
-    return isinstance(env, EstimatedMDP)
+    return isinstance(env, TabularMDP) and env.sample_sizes is not None
 
 
 def _as_task(built: Any) -> Task:

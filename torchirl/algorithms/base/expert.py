@@ -36,7 +36,8 @@ class ExpertBatches:
         self.has_outcome[demos.last_steps] &= is_known | ~ended
 
         whole = demos.sampled_from or demos
-        ended, is_known = _endings(whole, env)
+        if whole is not demos:
+            ended, is_known = _endings(whole, env)
         longest = int(whole.lengths.max())
         self.endings: Array = whole.final_observations[ended]
         self.ending_rate = float(ended.sum() / len(whole)) if is_known or longest > 1 else None

@@ -16,13 +16,11 @@ from torchirl.core.env import Env, Replayer, Step
 from torchirl.core.errors import InputError, TrainingError
 from torchirl.envs.simulated.adapters import making, timing, vector
 from torchirl.envs.simulated.adapters.base import Adapter
-from torchirl.envs.simulated.adapters.making import Itself, Maker, Registered, make_one
+from torchirl.envs.simulated.adapters.making import Itself, Maker, Registered
 from torchirl.envs.simulated.adapters.physics import WithPhysics, physics_of, state_of
 from torchirl.envs.simulated.adapters.snapshots import faithful_snapshot
 from torchirl.envs.simulated.adapters.spaces import native_actions
 from torchirl.envs.simulated.adapters.stepping import Stepper, close_all
-
-__all__ = ["GymEnv", "adapt", "make_one"]
 
 
 def adapt(

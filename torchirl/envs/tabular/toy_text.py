@@ -68,7 +68,7 @@ def _table_of(id: str, kwargs: dict[str, Any]) -> tuple[dict[int, Any], Any, dic
     """The transitions and the start that Gymnasium lists, and the defaults of its arguments."""
     import gymnasium
 
-    from torchirl.envs.simulated.gym import make_one
+    from torchirl.envs.simulated.adapters.making import make_one
 
     with make_one(id, kwargs) as env:
         bare = env.unwrapped

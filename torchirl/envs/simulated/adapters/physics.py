@@ -98,9 +98,11 @@ class WithPhysics:
 def physics_of(env: gymnasium.Env) -> HasPhysics | None:
     if isinstance(env.unwrapped, HasPhysics):
         return env.unwrapped
-    if _is_mujoco(env):
-        return _MUJOCO_PHYSICS.setdefault(env.unwrapped, MujocoPhysics(env.unwrapped))
-    return None
+    if not _is_mujoco(env):
+        return None
+    if env.unwrapped not in _MUJOCO_PHYSICS:
+        _MUJOCO_PHYSICS[env.unwrapped] = MujocoPhysics(env.unwrapped)
+    return _MUJOCO_PHYSICS[env.unwrapped]
 
 
 def state_of(env: gymnasium.Env) -> HasState | None:
